@@ -1,0 +1,38 @@
+use super::encode::Body;
+use super::{Place, Properties, ack};
+use crate::wire::{Error, Mode, PacketType, Reader, ReasonCode, Sink, Version};
+
+/// A DISCONNECT packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Disconnect<'a> {
+    /// Why. Only success, the one reason before 5.0, discards the will.
+    pub reason: ReasonCode,
+    /// A new session expiry, a server reference, a reason string and user properties.
+    pub properties: Properties<'a>,
+}
+
+impl<'a> Disconnect<'a> {
+    /// A DISCONNECT without properties.
+    #[inline]
+    pub const fn new(reason: ReasonCode) -> Self {
+        Self { reason, properties: Properties::EMPTY }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+        let (reason, properties) =
+            ack::read_tail(PacketType::Disconnect, Place::Disconnect, reader)?;
+        Ok(Self { reason, properties })
+    }
+}
+
+impl Body for Disconnect<'_> {
+    fn check(&self, packet: PacketType, version: Version) -> Result<(), Error> {
+        self.reason.check(packet, version)?;
+        self.properties.check(Place::Disconnect, version)
+    }
+
+    fn write(&self, version: Version, sink: &mut impl Sink) {
+        ack::write_tail(self.reason, self.properties, version, sink);
+    }
+}

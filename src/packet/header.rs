@@ -1,0 +1,114 @@
+//! The fixed header, which is all that it takes to cut a frame or to refuse one early.
+
+use super::publish::{DUP, Publish};
+use crate::wire::{Error, ErrorKind, Field, PacketType, VarInt, Version};
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub(super) first: u8,
+    pub(super) packet: PacketType,
+    /// The header's own length, 2 to 5.
+    pub(super) len: usize,
+    /// The whole packet's length.
+    pub(super) size: usize,
+}
+
+impl Header {
+    /// Reads the header, or `None` if it is incomplete. Without a version, only CONNECT passes.
+    #[inline(always)]
+    pub(super) fn read(input: &[u8], version: Option<Version>) -> Result<Option<Self>, Error> {
+        let Some((&first, rest)) = input.split_first() else { return Ok(None) };
+        let Some(packet) = FIRST_BYTES[table_of(version)][usize::from(first)] else {
+            return Err(refuse_first_byte(first, version));
+        };
+        let (remaining, width) = match *rest {
+            // Sizes straddle 128 at random, so one byte or two is decided without a branch.
+            [low, high, ..] if (low & high) < 0x80 => {
+                let more = usize::from(low >> 7);
+                (
+                    usize::from(low & 0x7F) | ((usize::from(high) << 7) & more.wrapping_neg()),
+                    1 + more,
+                )
+            }
+            _ => match VarInt::decode_padded(rest) {
+                Ok(Some((remaining, width))) => (remaining.get() as usize, width),
+                Ok(None) => return Ok(None),
+                Err(kind) => return Err(kind.in_field(Field::RemainingLength).at(4)),
+            },
+        };
+        Ok(Some(Self { first, packet, len: 1 + width, size: 1 + width + remaining }))
+    }
+
+    /// 5.0 forbids a padded length; the versions before it do not.
+    #[inline(always)]
+    pub(super) fn check_padding(self, input: &[u8], version: Option<Version>) -> Result<(), Error> {
+        if (input.get(self.len - 1) == Some(&0)) & (self.len > 2) && version == Some(Version::V5) {
+            return Err(ErrorKind::VarIntPadded.in_field(Field::RemainingLength).at(1));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn check_size(self, limit: u32) -> Result<(), Error> {
+        if self.size > limit as usize {
+            return Err(ErrorKind::too_large(self.size, limit)
+                .in_field(Field::RemainingLength)
+                .at(1));
+        }
+        Ok(())
+    }
+}
+
+const fn check_first_byte(byte: u8, version: Option<Version>) -> Result<PacketType, ErrorKind> {
+    let found = byte & 0x0F;
+    let packet = match (PacketType::from_first_byte(byte), version) {
+        (Some(PacketType::Connect), None) => PacketType::Connect,
+        (_, None) => return Err(ErrorKind::ExpectedConnect),
+        (None, _) | (Some(PacketType::Auth), Some(Version::V3_1 | Version::V3_1_1)) => {
+            return Err(ErrorKind::ReservedType(byte >> 4));
+        }
+        (Some(PacketType::Publish), _) => {
+            return match Publish::check_flags(found) {
+                Ok(()) => Ok(PacketType::Publish),
+                Err(kind) => Err(kind),
+            };
+        }
+        (Some(packet), _) => packet,
+    };
+    let expected = packet.fixed_flags();
+    // 3.1 thinks of these flags as QoS 1, and so lets a repeat set DUP.
+    let repeat = matches!(version, Some(Version::V3_1)) && expected != 0 && found == expected | DUP;
+    if found == expected || repeat {
+        Ok(packet)
+    } else {
+        Err(ErrorKind::WrongFlags { found, expected })
+    }
+}
+
+#[cold]
+fn refuse_first_byte(byte: u8, version: Option<Version>) -> Error {
+    let kind = check_first_byte(byte, version).err().unwrap_or(ErrorKind::ExpectedConnect);
+    kind.in_field(Field::FirstByte).at(0)
+}
+
+#[inline(always)]
+const fn table_of(version: Option<Version>) -> usize {
+    match version {
+        None => 0,
+        Some(version) => version.level() as usize - 2,
+    }
+}
+
+/// [`check_first_byte`], worked out for every byte in every version.
+static FIRST_BYTES: [[Option<PacketType>; 256]; 4] = {
+    let mut tables = [[None; 256]; 4];
+    let mut cell = 0;
+    while cell < 4 * 256 {
+        let version = Version::from_level(2 + (cell / 256) as u8);
+        if let Ok(packet) = check_first_byte(cell as u8, version) {
+            tables[table_of(version)][cell % 256] = Some(packet);
+        }
+        cell += 1;
+    }
+    tables
+};

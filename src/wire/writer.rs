@@ -1,0 +1,95 @@
+use super::{PacketId, VarInt};
+
+/// Where an encoder puts bytes. Running one encoder into a [`Counter`] and then into a buffer
+/// is what keeps the size and the bytes in agreement.
+pub(crate) trait Sink {
+    fn put(&mut self, bytes: &[u8]);
+
+    /// Puts the first `len` of `bytes`.
+    #[inline(always)]
+    fn put_first<const N: usize>(&mut self, bytes: [u8; N], len: usize) {
+        self.put(bytes.get(..len).unwrap_or(&bytes));
+    }
+
+    #[inline(always)]
+    fn u8(&mut self, value: u8) {
+        self.put(&[value]);
+    }
+
+    #[inline(always)]
+    fn u16(&mut self, value: u16) {
+        self.put(&value.to_be_bytes());
+    }
+
+    #[inline(always)]
+    fn u32(&mut self, value: u32) {
+        self.put(&value.to_be_bytes());
+    }
+
+    #[inline(always)]
+    fn varint(&mut self, value: usize) {
+        self.put_first(VarInt::spread(value), VarInt::width(value));
+    }
+
+    #[inline(always)]
+    fn packet_id_if(&mut self, id: Option<PacketId>) {
+        self.put_first(id.map_or(0, PacketId::get).to_be_bytes(), 2 * usize::from(id.is_some()));
+    }
+
+    /// A text or binary value, whose type has bounded its length.
+    #[inline(always)]
+    fn prefixed(&mut self, bytes: &[u8]) {
+        self.u16(bytes.len() as u16);
+        self.put(bytes);
+    }
+}
+
+pub(crate) struct Counter(pub(crate) usize);
+
+impl Sink for Counter {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.0 = self.0.saturating_add(bytes.len());
+    }
+}
+
+/// Fills a slice that was cut to the counted size.
+pub(crate) struct Writer<'a>(pub(crate) &'a mut [u8]);
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn advance(&mut self, len: usize) -> Option<&mut [u8]> {
+        self.0.split_off_mut(..len)
+    }
+}
+
+impl Sink for Writer<'_> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        if let Some(room) = self.advance(bytes.len()) {
+            room.copy_from_slice(bytes);
+        }
+    }
+
+    /// Writes all `N` where they fit, since later fields overwrite the surplus.
+    #[inline(always)]
+    fn put_first<const N: usize>(&mut self, bytes: [u8; N], len: usize) {
+        match self.0.first_chunk_mut() {
+            Some(room) => *room = bytes,
+            None => self.0.iter_mut().zip(bytes).for_each(|(room, byte)| *room = byte),
+        }
+        self.advance(len);
+    }
+}
+
+/// Appends to a buffer that has room for the counted size.
+#[cfg(feature = "alloc")]
+pub(crate) struct Appender<'a, B>(pub(crate) &'a mut B);
+
+#[cfg(feature = "alloc")]
+impl<B: bytes::BufMut> Sink for Appender<'_, B> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.0.put_slice(bytes);
+    }
+}
