@@ -1,0 +1,34 @@
+//! Races mqtt-machine against other Rust MQTT crates. `docs/performance.md` has the method.
+
+mod codec;
+mod race;
+mod workload;
+
+use std::process::ExitCode;
+
+use argh::FromArgs;
+
+/// Race mqtt-machine against other Rust MQTT crates.
+#[derive(FromArgs)]
+struct Arguments {
+    #[argh(subcommand)]
+    command: Command,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Command {
+    Codec(codec::Options),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command } = argh::from_env();
+    let outcome = match command {
+        Command::Codec(options) => codec::run(&options),
+    };
+    if let Err(problem) = outcome {
+        eprintln!("{problem}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
