@@ -21,12 +21,13 @@ impl<'a> Ack<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(
+    pub(super) fn read<M: Mode<'a>>(
         packet: PacketType,
-        reader: &mut Reader<'a, impl Mode<'a>>,
-    ) -> Result<Self, Error> {
+        reader: &mut Reader<'a, M>,
+    ) -> Result<Self, M::Error> {
         let id = reader.packet_id()?;
         let (reason, properties) = read_tail(packet, Place::Ack, reader)?;
+        reader.finish()?;
         Ok(Self { id, reason, properties })
     }
 }
@@ -56,11 +57,11 @@ pub(super) fn is_plain(reason: ReasonCode, properties: Properties<'_>) -> bool {
 
 /// Reads a reason and properties, of which the second or both may be left out.
 #[inline(always)]
-pub(super) fn read_tail<'a>(
+pub(super) fn read_tail<'a, M: Mode<'a>>(
     packet: PacketType,
     place: Place,
-    reader: &mut Reader<'a, impl Mode<'a>>,
-) -> Result<(ReasonCode, Properties<'a>), Error> {
+    reader: &mut Reader<'a, M>,
+) -> Result<(ReasonCode, Properties<'a>), M::Error> {
     if reader.is_empty() || !reader.version.is_v5() {
         return Ok((ReasonCode::Success, Properties::EMPTY));
     }

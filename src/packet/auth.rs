@@ -15,7 +15,7 @@ pub struct Auth<'a> {
 
 impl<'a> Auth<'a> {
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         let start = reader.offset();
         let (reason, properties) = ack::read_tail(PacketType::Auth, Place::Auth, reader)?;
         let auth = Self { reason, properties };

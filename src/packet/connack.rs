@@ -21,7 +21,7 @@ impl<'a> ConnAck<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         let start = reader.offset();
         let flags = reader.u8(Field::ConnAckFlags)?;
         let reserved = flags & !u8::from(reader.version != Version::V3_1);

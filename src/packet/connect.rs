@@ -73,7 +73,7 @@ impl<'a> Will<'a> {
     }
 
     #[inline(always)]
-    fn read(flags: u8, reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    fn read<M: Mode<'a>>(flags: u8, reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         Ok(Self {
             properties: Properties::read(reader, Place::Will)?,
             topic: TopicName::read(reader, Field::WillTopic)?,
@@ -106,10 +106,10 @@ impl<'a> Connect<'a> {
 
     /// Reads the protocol name and level: the version, and the bridge bit.
     #[inline(always)]
-    pub(super) fn read_protocol(
-        reader: &mut Reader<'a, impl Mode<'a>>,
+    pub(super) fn read_protocol<M: Mode<'a>>(
+        reader: &mut Reader<'a, M>,
         expected: Option<Version>,
-    ) -> Result<(Version, bool), Error> {
+    ) -> Result<(Version, bool), M::Error> {
         let name = reader.binary(Field::ProtocolName)?.as_bytes();
         let is_v3_1 = match name {
             b"MQTT" => false,
@@ -133,10 +133,10 @@ impl<'a> Connect<'a> {
 
     /// Reads what follows the protocol level.
     #[inline(always)]
-    pub(super) fn read(
+    pub(super) fn read<M: Mode<'a>>(
         bridge: bool,
-        reader: &mut Reader<'a, impl Mode<'a>>,
-    ) -> Result<Self, Error> {
+        reader: &mut Reader<'a, M>,
+    ) -> Result<Self, M::Error> {
         let flags = reader.u8(Field::ConnectFlags)?;
         check_flags(flags, reader.version)
             .map_err(|kind| reader.reject(kind, Field::ConnectFlags, 1))?;

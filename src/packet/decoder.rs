@@ -1,11 +1,13 @@
+use core::cell::RefCell;
+
 use super::header::Header;
 use super::{
     Ack, Auth, ConnAck, Connect, Disconnect, MAX_PACKET_SIZE, Packet, Publish, SubAck, Subscribe,
     Unsubscribe,
 };
 use crate::wire::{
-    Annotating, Annotation, Checking, Error, ErrorKind, Field, Mode, PacketType, Reader, Value,
-    Version,
+    Annotating, Annotation, Checking, Error, ErrorKind, Field, Mode, PacketType, Reader, Screening,
+    Value, Version,
 };
 
 /// Turns bytes into packets. It holds no bytes itself, only a version and a size limit.
@@ -45,9 +47,9 @@ impl Decoder {
     /// # Errors
     /// If the packet breaks a rule or the size limit. `input` stays as it is; a stream cannot be
     /// read past a bad packet.
-    #[inline]
+    #[inline(always)]
     pub fn decode<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<Packet<'a>>, Error> {
-        self.run(input, Checking)
+        self.run(input, Screening)
     }
 
     /// Like [`decode`](Self::decode), and reports each field as it is read, up to any error.
@@ -57,9 +59,10 @@ impl Decoder {
     pub fn decode_annotated<'a>(
         &mut self,
         input: &mut &'a [u8],
-        mut annotate: impl FnMut(Annotation<'a>),
+        annotate: impl FnMut(Annotation<'a>),
     ) -> Result<Option<Packet<'a>>, Error> {
-        self.run(input, Annotating(&mut annotate))
+        let annotate = RefCell::new(annotate);
+        self.run(input, Annotating(&|annotation| annotate.borrow_mut()(annotation)))
     }
 
     /// How many more bytes the first packet of `input` needs.
@@ -68,7 +71,7 @@ impl Decoder {
     /// never reads into the next packet. It is 0 when [`decode`](Self::decode) has an answer.
     #[inline]
     pub fn missing(&self, input: &[u8]) -> usize {
-        match self.header(input, &mut Checking) {
+        match self.header(input, Screening) {
             Ok(Some(header)) => header.size.saturating_sub(input.len()),
             Ok(None) if input.is_empty() => 2,
             Ok(None) => 1,
@@ -77,117 +80,149 @@ impl Decoder {
     }
 
     #[inline(always)]
-    fn header<'a>(&self, input: &[u8], mode: &mut impl Mode<'a>) -> Result<Option<Header>, Error> {
-        let mut note =
-            |field, offset, len, value| mode.note(Annotation { field, offset, len, value });
+    fn header<'a, M: Mode<'a>>(self, input: &[u8], mode: M) -> Result<Option<Header>, M::Error> {
+        let note = |field, offset, len, value| mode.note(Annotation { field, offset, len, value });
         if let Some(&first) = input.first() {
             note(Field::FirstByte, 0, 1, Value::Number(first.into()));
         }
-        let Some(header) = Header::read(input, self.version)? else { return Ok(None) };
+        let Some(header) = Header::read::<M::Error>(input, self.version)? else { return Ok(None) };
         note(Field::RemainingLength, 1, header.len - 1, Value::Length(header.size - header.len));
-        header.check_padding(input, self.version)?;
+        header.check_padding(self.version)?;
         header.check_size(self.max_packet_size)?;
         Ok(Some(header))
     }
 
+    /// A packet is large, so each arm builds it in the place where it is returned.
     #[inline(always)]
-    pub(super) fn run<'a>(
+    pub(super) fn run<'a, M: Mode<'a>>(
         &mut self,
         input: &mut &'a [u8],
-        mut mode: impl Mode<'a>,
+        mode: M,
     ) -> Result<Option<Packet<'a>>, Error> {
         let bytes = *input;
-        let header = match self.header(bytes, &mut mode) {
+        let header = match self.header(bytes, mode) {
             Ok(Some(header)) => header,
             Ok(None) => return Ok(None),
-            Err(error) => return Err(explain(error, bytes, self.version)),
+            Err(error) => return Err(self.explain(error.into(), bytes)),
         };
         let Some(rest) = bytes.get(header.size..) else { return Ok(None) };
-        let mut version = self.version;
-        match parse(header, bytes, &mut version, mode) {
-            Ok(packet) => {
-                (*input, self.version) = (rest, version);
-                Ok(Some(packet))
+        let error = match header.packet {
+            PacketType::Publish => {
+                match Publish::read(header.first, &mut self.body(header, bytes, mode)) {
+                    Ok(publish) => {
+                        *input = rest;
+                        return Ok(Some(Packet::Publish(publish)));
+                    }
+                    Err(error) => error,
+                }
             }
-            Err(error) => Err(explain(error, bytes, version)),
+            PacketType::PubAck | PacketType::PubRec | PacketType::PubRel | PacketType::PubComp => {
+                match Ack::read(header.packet, &mut self.body(header, bytes, mode)) {
+                    Ok(ack) => {
+                        *input = rest;
+                        return Ok(Some(Packet::ack(header.packet, ack)));
+                    }
+                    Err(error) => error,
+                }
+            }
+            _ => {
+                // Lending copies lets the caller's own stay in registers.
+                let (mut decoder, mut unread) = (*self, bytes);
+                let result = decoder.run_rare(header, &mut unread, mode);
+                (*self, *input) = (decoder, unread);
+                return result;
+            }
+        };
+        Err(self.explain(error.into(), bytes))
+    }
+
+    /// Out of line, so that a caller's loop holds only messages and their acks.
+    #[inline(never)]
+    fn run_rare<'a, M: Mode<'a>>(
+        &mut self,
+        header: Header,
+        input: &mut &'a [u8],
+        mode: M,
+    ) -> Result<Option<Packet<'a>>, Error> {
+        let (bytes, mut decoder) = (*input, *self);
+        let reader = &mut self.body(header, bytes, mode);
+        macro_rules! finish {
+            ($read:expr, $wrap:expr) => {
+                match $read.and_then(|body| reader.finish().map(|()| body)) {
+                    Ok(body) => {
+                        (*self, *input) = (decoder, bytes.get(header.size..).unwrap_or_default());
+                        Ok(Some($wrap(body)))
+                    }
+                    Err(error) => Err(decoder.explain(error.into(), bytes)),
+                }
+            };
+        }
+        match header.packet {
+            PacketType::Connect => finish!(decoder.connect(header, reader), Packet::Connect),
+            PacketType::ConnAck => finish!(ConnAck::read(reader), Packet::ConnAck),
+            PacketType::Subscribe => finish!(Subscribe::read(reader), Packet::Subscribe),
+            PacketType::SubAck => finish!(SubAck::read(header.packet, reader), Packet::SubAck),
+            PacketType::Unsubscribe => finish!(Unsubscribe::read(reader), Packet::Unsubscribe),
+            PacketType::UnsubAck => finish!(SubAck::read(header.packet, reader), Packet::UnsubAck),
+            PacketType::Disconnect => finish!(Disconnect::read(reader), Packet::Disconnect),
+            PacketType::Auth => finish!(Auth::read(reader), Packet::Auth),
+            PacketType::PingReq => finish!(Ok(()), |()| Packet::PingReq),
+            _ => finish!(Ok(()), |()| Packet::PingResp),
         }
     }
-}
 
-/// Parses a whole frame. CONNECT sets `version` as soon as it has named it.
-#[inline(always)]
-fn parse<'a>(
-    header: Header,
-    input: &'a [u8],
-    version: &mut Option<Version>,
-    mode: impl Mode<'a>,
-) -> Result<Packet<'a>, Error> {
-    let mut reader =
-        Reader::new(input, header.len, header.size, version.unwrap_or(Version::V5), mode);
-    match header.packet {
-        PacketType::Publish => Publish::read(header.first, &mut reader).map(Packet::Publish),
-        PacketType::PubAck | PacketType::PubRec | PacketType::PubRel | PacketType::PubComp => {
-            let ack = Ack::read(header.packet, &mut reader)?;
-            reader.finish()?;
-            Ok(Packet::ack(header.packet, ack))
-        }
-        _ => parse_rare(header, input, version, reader),
+    #[inline(always)]
+    fn body<'a, M: Mode<'a>>(self, header: Header, input: &'a [u8], mode: M) -> Reader<'a, M> {
+        Reader::new(input, header.len, header.size, self.version.unwrap_or(Version::V5), mode)
     }
-}
 
-/// Out of line, so that a caller's loop holds only messages and their acks.
-#[inline(never)]
-fn parse_rare<'a>(
-    header: Header,
-    input: &[u8],
-    version: &mut Option<Version>,
-    mut reader: Reader<'a, impl Mode<'a>>,
-) -> Result<Packet<'a>, Error> {
-    let reader = &mut reader;
-    let packet = match header.packet {
-        PacketType::Connect => {
-            let (named, bridge) = Connect::read_protocol(reader, *version)?;
-            (reader.version, *version) = (named, Some(named));
-            header.check_padding(input, *version)?;
-            Packet::Connect(Connect::read(bridge, reader)?)
-        }
-        PacketType::ConnAck => Packet::ConnAck(ConnAck::read(reader)?),
-        PacketType::Subscribe => Packet::Subscribe(Subscribe::read(reader)?),
-        PacketType::SubAck => Packet::SubAck(SubAck::read(header.packet, reader)?),
-        PacketType::Unsubscribe => Packet::Unsubscribe(Unsubscribe::read(reader)?),
-        PacketType::UnsubAck => Packet::UnsubAck(SubAck::read(header.packet, reader)?),
-        PacketType::Disconnect => Packet::Disconnect(Disconnect::read(reader)?),
-        PacketType::Auth => Packet::Auth(Auth::read(reader)?),
-        PacketType::PingReq => Packet::PingReq,
-        _ => Packet::PingResp,
-    };
-    reader.finish()?;
-    Ok(packet)
-}
+    /// Takes the version as soon as CONNECT has named it, so that an error cites its rules.
+    #[inline(always)]
+    fn connect<'a, M: Mode<'a>>(
+        &mut self,
+        header: Header,
+        reader: &mut Reader<'a, M>,
+    ) -> Result<Connect<'a>, M::Error> {
+        let (named, bridge) = Connect::read_protocol(reader, self.version)?;
+        (reader.version, self.version) = (named, Some(named));
+        header.check_padding(self.version)?;
+        Connect::read(bridge, reader)
+    }
 
-/// Adds to an error what the parser leaves out to stay quick.
-#[cold]
-#[inline(never)]
-fn explain(error: Error, input: &[u8], version: Option<Version>) -> Error {
-    let packet = input.first().and_then(|&first| PacketType::from_first_byte(first));
-    let packet = packet.filter(|_| !matches!(error.kind(), ErrorKind::ReservedType(_)));
-    let in_body = !matches!(
-        error.field(),
-        Some(Field::FirstByte | Field::RemainingLength | Field::ProtocolLevel)
-    );
-    error
-        .in_packet(packet, version)
-        .valid_as_v3_1_1(version == Some(Version::V5) && in_body && is_v3_1_1(input))
+    #[inline(never)]
+    fn check(mut self, mut input: &[u8]) -> Result<(), Error> {
+        self.run(&mut input, Checking).map(drop)
+    }
+
+    /// Finds the error if the mode kept none, and adds what the parser leaves out to stay quick.
+    #[cold]
+    #[inline(never)]
+    fn explain(self, error: Option<Error>, input: &[u8]) -> Error {
+        let Some(error) = error else {
+            return self.check(input).expect_err("every mode makes the same checks");
+        };
+        let packet = input.first().and_then(|&first| PacketType::from_first_byte(first));
+        let packet = packet.filter(|_| !matches!(error.kind(), ErrorKind::ReservedType(_)));
+        let in_body = !matches!(
+            error.field(),
+            Some(Field::FirstByte | Field::RemainingLength | Field::ProtocolLevel)
+        );
+        error
+            .in_packet(packet, self.version)
+            .valid_as_v3_1_1(self.version == Some(Version::V5) && in_body && is_v3_1_1(input))
+    }
 }
 
 fn is_v3_1_1(input: &[u8]) -> bool {
-    let mut version = Some(Version::V3_1_1);
-    let Ok(Some(header)) = Header::read(input, version) else { return false };
-    if header.packet != PacketType::Connect {
-        return parse(header, input, &mut version, Checking).is_ok();
+    let decoder = Decoder::new(Version::V3_1_1);
+    match decoder.header(input, Checking) {
+        // Its protocol level says 5.0, which is the one thing to overlook.
+        Ok(Some(header)) if header.packet == PacketType::Connect => {
+            let reader = &mut decoder.body(header, input, Checking);
+            Connect::read_protocol(reader, None).is_ok()
+                && Connect::read(false, reader).is_ok()
+                && reader.finish().is_ok()
+        }
+        _ => decoder.check(input).is_ok(),
     }
-    let mut reader = Reader::new(input, header.len, header.size, Version::V3_1_1, Checking);
-    Connect::read_protocol(&mut reader, None).is_ok()
-        && Connect::read(false, &mut reader).is_ok()
-        && reader.finish().is_ok()
 }

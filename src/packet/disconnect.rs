@@ -19,7 +19,7 @@ impl<'a> Disconnect<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         let (reason, properties) =
             ack::read_tail(PacketType::Disconnect, Place::Disconnect, reader)?;
         Ok(Self { reason, properties })

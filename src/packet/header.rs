@@ -11,38 +11,43 @@ pub(super) struct Header {
     pub(super) len: usize,
     /// The whole packet's length.
     pub(super) size: usize,
+    /// Whether the remaining length has a shorter form.
+    padded: bool,
 }
 
 impl Header {
     /// Reads the header, or `None` if it is incomplete. Without a version, only CONNECT passes.
     #[inline(always)]
-    pub(super) fn read(input: &[u8], version: Option<Version>) -> Result<Option<Self>, Error> {
+    pub(super) fn read<E: From<Error>>(
+        input: &[u8],
+        version: Option<Version>,
+    ) -> Result<Option<Self>, E> {
         let Some((&first, rest)) = input.split_first() else { return Ok(None) };
         let Some(packet) = FIRST_BYTES[table_of(version)][usize::from(first)] else {
-            return Err(refuse_first_byte(first, version));
+            return Err(refuse_first_byte(first, version).into());
         };
-        let (remaining, width) = match *rest {
-            // Sizes straddle 128 at random, so one byte or two is decided without a branch.
-            [low, high, ..] if (low & high) < 0x80 => {
-                let more = usize::from(low >> 7);
-                (
-                    usize::from(low & 0x7F) | ((usize::from(high) << 7) & more.wrapping_neg()),
-                    1 + more,
-                )
+        let header = |remaining: usize, width, padded| {
+            Ok(Some(Self { first, packet, len: 1 + width, size: 1 + width + remaining, padded }))
+        };
+        // The sizes of messages straddle 128 at random. Those of other packets are predictable.
+        if packet == PacketType::Publish
+            && let Some((remaining, width)) = VarInt::decode_short(rest)
+        {
+            return header(remaining, width, false);
+        }
+        match VarInt::decode_padded(rest) {
+            Ok(Some((remaining, width))) => {
+                header(remaining.get() as usize, width, remaining.is_padded_to(width))
             }
-            _ => match VarInt::decode_padded(rest) {
-                Ok(Some((remaining, width))) => (remaining.get() as usize, width),
-                Ok(None) => return Ok(None),
-                Err(kind) => return Err(kind.in_field(Field::RemainingLength).at(4)),
-            },
-        };
-        Ok(Some(Self { first, packet, len: 1 + width, size: 1 + width + remaining }))
+            Ok(None) => Ok(None),
+            Err(kind) => Err(kind.in_field(Field::RemainingLength).at(4).into()),
+        }
     }
 
     /// 5.0 forbids a padded length; the versions before it do not.
     #[inline(always)]
-    pub(super) fn check_padding(self, input: &[u8], version: Option<Version>) -> Result<(), Error> {
-        if (input.get(self.len - 1) == Some(&0)) & (self.len > 2) && version == Some(Version::V5) {
+    pub(super) fn check_padding(self, version: Option<Version>) -> Result<(), Error> {
+        if self.padded && matches!(version, Some(Version::V5)) {
             return Err(ErrorKind::VarIntPadded.in_field(Field::RemainingLength).at(1));
         }
         Ok(())
@@ -86,6 +91,7 @@ const fn check_first_byte(byte: u8, version: Option<Version>) -> Result<PacketTy
 }
 
 #[cold]
+#[inline]
 fn refuse_first_byte(byte: u8, version: Option<Version>) -> Error {
     let kind = check_first_byte(byte, version).err().unwrap_or(ErrorKind::ExpectedConnect);
     kind.in_field(Field::FirstByte).at(0)

@@ -42,8 +42,8 @@ impl<'a, T: ListItem<'a>> List<'a, T> {
     #[inline(always)]
     pub(super) fn read<M: Mode<'a>>(
         reader: &mut Reader<'a, M>,
-        mut read_item: impl FnMut(&mut Reader<'a, M>) -> Result<T, Error>,
-    ) -> Result<Self, Error> {
+        mut read_item: impl FnMut(&mut Reader<'a, M>) -> Result<T, M::Error>,
+    ) -> Result<Self, M::Error> {
         let (bytes, start, mut len) = (reader.peek(), reader.offset(), 0);
         while !reader.is_empty() {
             read_item(reader)?;

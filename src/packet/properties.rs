@@ -88,28 +88,34 @@ impl<'a> Properties<'a> {
 
     /// Reads the property length and the properties, if the version has them.
     #[inline(always)]
-    pub(crate) fn read(
-        reader: &mut Reader<'a, impl Mode<'a>>,
+    pub(crate) fn read<M: Mode<'a>>(
+        reader: &mut Reader<'a, M>,
         place: Place,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, M::Error> {
         if !reader.version.is_v5() {
             return Ok(Self::EMPTY);
         }
         match reader.varint(Field::PropertyLength, |len| Value::Length(len as usize))?.get() {
             0 => Ok(Self::EMPTY),
-            len => reader.within(Field::PropertyLength, len as usize, |reader| {
-                Self::read_block(reader, place.allowed(), place.repeatable())
-            }),
+            len => {
+                let block = reader.split(Field::PropertyLength, len as usize)?;
+                let bytes = block.peek();
+                Ok(Self {
+                    bytes,
+                    present: Self::check_block(block, place.allowed(), place.repeatable())?,
+                })
+            }
         }
     }
 
-    #[inline(always)]
-    fn read_block(
-        reader: &mut Reader<'a, impl Mode<'a>>,
+    /// Reads all there is, and gives the set of ids. One copy serves every kind of packet.
+    #[inline(never)]
+    fn check_block<M: Mode<'a>>(
+        block: Reader<'a, M>,
         allowed: u64,
         repeatable: u64,
-    ) -> Result<Self, Error> {
-        let mut properties = Self { bytes: reader.peek(), present: 0 };
+    ) -> Result<u64, M::Error> {
+        let (reader, mut present) = (&mut { block }, 0);
         while !reader.is_empty() {
             let code = reader.u8(Field::PropertyId)?;
             let Some(id) = PropertyId::from_code(code) else {
@@ -118,11 +124,11 @@ impl<'a> Properties<'a> {
             if allowed & id.bit() == 0 {
                 return Err(reader.reject(ErrorKind::MisplacedProperty, Field::Property(id), 1));
             }
-            properties.present = Self::admit(properties.present, id, repeatable)
+            present = Self::admit(present, id, repeatable)
                 .map_err(|kind| reader.reject(kind, Field::Property(id), 1))?;
             Property::read(id, reader)?;
         }
-        Ok(properties)
+        Ok(present)
     }
 
     /// Whether these may be written at `place`.

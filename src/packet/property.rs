@@ -57,7 +57,7 @@ macro_rules! properties {
             }
 
             #[inline(always)]
-            pub(super) fn read(id: PropertyId, reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+            pub(super) fn read<M: Mode<'a>>(id: PropertyId, reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
                 let field = Field::Property(id);
                 Ok(match id {
                     $(PropertyId::$variant => Self::$variant(PropertyValue::read(reader, field)?),)*

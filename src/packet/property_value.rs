@@ -12,7 +12,7 @@ pub(super) trait PropertyValue<'a>: Sized {
     type Plain;
 
     fn check(plain: Self::Plain) -> Result<Self, Error>;
-    fn read(reader: &mut Reader<'a, impl Mode<'a>>, field: Field) -> Result<Self, Error>;
+    fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>, field: Field) -> Result<Self, M::Error>;
     fn write(self, sink: &mut impl Sink);
 }
 
@@ -31,7 +31,7 @@ macro_rules! property_values {
             }
 
             #[inline(always)]
-            fn read($reader: &mut Reader<'a, impl Mode<'a>>, $field: Field) -> Result<Self, Error> {
+            fn read<M: Mode<'a>>($reader: &mut Reader<'a, M>, $field: Field) -> Result<Self, M::Error> {
                 $read
             }
 

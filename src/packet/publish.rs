@@ -95,7 +95,10 @@ impl<'a> Publish<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(flags: u8, reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(
+        flags: u8,
+        reader: &mut Reader<'a, M>,
+    ) -> Result<Self, M::Error> {
         let start = reader.offset();
         let qos = QoS::from_bits(flags >> QOS_SHIFT);
         let publish = Self {

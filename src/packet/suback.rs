@@ -28,10 +28,10 @@ impl<'a> SubAck<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(
+    pub(super) fn read<M: Mode<'a>>(
         packet: PacketType,
-        reader: &mut Reader<'a, impl Mode<'a>>,
-    ) -> Result<Self, Error> {
+        reader: &mut Reader<'a, M>,
+    ) -> Result<Self, M::Error> {
         Ok(Self {
             id: reader.packet_id()?,
             properties: Properties::read(reader, Place::Ack)?,

@@ -33,7 +33,7 @@ impl<'a> Subscription<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         let filter = TopicFilter::read(reader)?;
         let at = reader.offset();
         let options = SubscriptionOptions::from_byte(reader.u8(Field::Options)?, reader.version);
@@ -67,7 +67,7 @@ impl<'a> Subscribe<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         Ok(Self {
             id: reader.packet_id()?,
             properties: Properties::read(reader, Place::Subscribe)?,
@@ -118,7 +118,7 @@ impl<'a> Unsubscribe<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(super) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         Ok(Self {
             id: reader.packet_id()?,
             properties: Properties::read(reader, Place::Unsubscribe)?,

@@ -1,5 +1,6 @@
+use super::name::CHUNKS;
 use super::{Levels, TopicName};
-use crate::wire::scan::{self, NotPlainText, Wildcard};
+use crate::wire::scan::{self, MisplacedWildcard, NotPlainText, Wildcard};
 use crate::wire::{Error, ErrorKind, Field, Flaw, Mode, Reader, Text, Version, text_type};
 
 const SHARE: &[u8] = b"$share/";
@@ -30,7 +31,7 @@ impl<'a> TopicFilter<'a> {
     #[inline]
     pub fn new(filter: &'a str) -> Result<Self, Error> {
         Text::new(filter)
-            .and_then(|text| Ok(check_form(text.0, Version::V5)?))
+            .and_then(|text| Ok(check_form(text.0, text.0, Version::V5)?))
             .map_err(|error| error.in_field(Field::Filter))?;
         Ok(Self(filter.as_bytes()))
     }
@@ -94,15 +95,18 @@ impl<'a> TopicFilter<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn read(reader: &mut Reader<'a, impl Mode<'a>>) -> Result<Self, Error> {
+    pub(crate) fn read<M: Mode<'a>>(reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
         let version = reader.version;
-        let text = reader.text_with(Field::Filter, |window, len| {
-            let bytes = window.get(..len).unwrap_or(window);
-            if !scan::is_free_of::<NotPlainText, 4>(window, len) {
-                Text::check(bytes)?;
-            }
-            check_form(bytes, version)
-        })?;
+        let text = reader.text_with(
+            Field::Filter,
+            #[inline(always)]
+            |bytes, window| {
+                if !scan::is_free_of::<NotPlainText, CHUNKS>(bytes, window) {
+                    Text::check(bytes)?;
+                }
+                check_form(bytes, window, version)
+            },
+        )?;
         Ok(Self(text.0))
     }
 }
@@ -118,23 +122,28 @@ fn split_share(rest: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
     Err(Flaw::new(kind, SHARE.len() + end))
 }
 
-#[inline]
-fn check_form(filter: &[u8], version: Version) -> Result<(), Flaw> {
+#[inline(always)]
+fn check_form(filter: &[u8], window: &[u8], version: Version) -> Result<(), Flaw> {
     if filter.is_empty() {
         return Err(Flaw::new(ErrorKind::Empty, 0));
     }
     TopicFilter(filter).check_share(version)?;
-    let mut from = 0;
-    while let Some(found) = filter.get(from..).and_then(scan::find::<Wildcard>) {
-        let at = from + found;
-        let starts_level = at == 0 || filter[at - 1] == b'/';
-        match (filter[at], starts_level, filter.get(at + 1)) {
-            (_, true, None) | (b'+', true, Some(b'/')) => from = at + 2,
-            (b'+', ..) => return Err(Flaw::new(ErrorKind::MisplacedPlus, at)),
-            _ => return Err(Flaw::new(ErrorKind::MisplacedHash, at)),
-        }
+    if scan::is_free_of::<MisplacedWildcard, CHUNKS>(filter, window) {
+        Ok(())
+    } else {
+        Err(misplaced_wildcard(filter))
     }
-    Ok(())
+}
+
+#[cold]
+fn misplaced_wildcard(filter: &[u8]) -> Flaw {
+    let at = scan::find::<MisplacedWildcard>(filter).unwrap_or_default();
+    match filter[at..] {
+        [b'+', ..] => Flaw::new(ErrorKind::MisplacedPlus, at),
+        [b'#', ..] => Flaw::new(ErrorKind::MisplacedHash, at),
+        [_, b'+', ..] => Flaw::new(ErrorKind::MisplacedPlus, at + 1),
+        _ => Flaw::new(ErrorKind::MisplacedHash, at + 1),
+    }
 }
 
 impl<'a> From<TopicName<'a>> for TopicFilter<'a> {

@@ -2,6 +2,9 @@ use super::Levels;
 use crate::wire::scan::{self, NotPlainTopic, NotPrintableAscii, Wildcard};
 use crate::wire::{Error, ErrorKind, Field, Flaw, Mode, Reader, Text, text_type};
 
+/// Topics and filters of up to this many sixteens of bytes all take the same steps to check.
+pub(super) const CHUNKS: usize = 5;
+
 /// The topic that a message is published to: [`Text`] that is not empty and has no wildcard.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TopicName<'a>(pub(crate) &'a [u8]);
@@ -17,7 +20,7 @@ impl<'a> TopicName<'a> {
     pub fn new(topic: &'a str) -> Result<Self, Error> {
         let bytes = topic.as_bytes();
         if !(1..=usize::from(u16::MAX)).contains(&bytes.len())
-            || scan::find::<NotPlainTopic>(bytes).is_some()
+            || !scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, bytes)
         {
             Self::look_closer(topic).map_err(|error| error.in_field(Field::Topic))?;
         }
@@ -55,30 +58,30 @@ impl<'a> TopicName<'a> {
 
     /// Reads a topic that may be empty, as one beside a topic alias is.
     #[inline(always)]
-    pub(crate) fn read_optional(
-        reader: &mut Reader<'a, impl Mode<'a>>,
+    pub(crate) fn read_optional<M: Mode<'a>>(
+        reader: &mut Reader<'a, M>,
         field: Field,
-    ) -> Result<Option<Self>, Error> {
-        let text = reader.text_with(field, check_window)?;
+    ) -> Result<Option<Self>, M::Error> {
+        let text = reader.text_with(
+            field,
+            #[inline(always)]
+            |bytes, window| check_window(bytes, window),
+        )?;
         Ok((!text.is_empty()).then_some(Self(text.0)))
     }
 
     #[inline(always)]
-    pub(crate) fn read(
-        reader: &mut Reader<'a, impl Mode<'a>>,
+    pub(crate) fn read<M: Mode<'a>>(
+        reader: &mut Reader<'a, M>,
         field: Field,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, M::Error> {
         Self::read_optional(reader, field)?.ok_or_else(|| reader.reject(ErrorKind::Empty, field, 2))
     }
 }
 
 #[inline(always)]
-fn check_window(window: &[u8], len: usize) -> Result<(), Flaw> {
-    if scan::is_free_of::<NotPlainTopic, 5>(window, len) {
-        Ok(())
-    } else {
-        check(window.get(..len).unwrap_or(window))
-    }
+fn check_window(bytes: &[u8], window: &[u8]) -> Result<(), Flaw> {
+    if scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, window) { Ok(()) } else { check(bytes) }
 }
 
 #[inline(never)]
@@ -88,6 +91,9 @@ fn check(bytes: &[u8]) -> Result<(), Flaw> {
 }
 
 fn check_no_wildcard(bytes: &[u8]) -> Result<(), Flaw> {
+    if scan::is_free_of::<Wildcard, CHUNKS>(bytes, bytes) {
+        return Ok(());
+    }
     scan::find::<Wildcard>(bytes)
         .map_or(Ok(()), |at| Err(Flaw::new(ErrorKind::WildcardInTopic, at)))
 }

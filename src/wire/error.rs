@@ -158,7 +158,7 @@ impl ErrorKind {
         self.in_field(Field::Property(id))
     }
 
-    #[cold]
+    #[inline]
     pub(crate) fn too_large(size: usize, limit: u32) -> Self {
         Self::PacketTooLarge { size: size.try_into().unwrap_or(u32::MAX), limit }
     }

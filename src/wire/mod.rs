@@ -6,6 +6,7 @@ mod error;
 mod error_kind;
 mod field;
 mod ids;
+mod mode;
 mod packet_type;
 mod property_id;
 mod qos;
@@ -34,7 +35,8 @@ pub use varint::VarInt;
 pub use version::Version;
 
 pub(crate) use error::Flaw;
-pub(crate) use reader::{Annotating, Checking, Mode, Reader, Trusting};
+pub(crate) use mode::{Annotating, Checking, Mode, Screening, Trusting};
+pub(crate) use reader::Reader;
 pub(crate) use text::text_type;
 #[cfg(feature = "alloc")]
 pub(crate) use writer::Appender;

@@ -1,40 +1,14 @@
 use super::{
-    Annotation, Binary, Error, ErrorKind, Field, Flaw, PacketId, PacketType, ReasonCode, Secret,
-    Text, Value, VarInt, Version,
+    Annotation, Binary, ErrorKind, Field, Flaw, Mode, PacketId, PacketType, ReasonCode, Secret,
+    Text, Trusting, Value, VarInt, Version,
 };
-
-/// What the one parser does besides parsing. Each mode is compiled on its own.
-pub(crate) trait Mode<'a> {
-    /// Whether the bytes were validated before, so that text need not be looked at.
-    const TRUSTS: bool = false;
-
-    #[inline(always)]
-    fn note(&mut self, _: Annotation<'a>) {}
-}
-
-pub(crate) struct Checking;
-
-impl Mode<'_> for Checking {}
-
-pub(crate) struct Trusting;
-
-impl Mode<'_> for Trusting {
-    const TRUSTS: bool = true;
-}
-
-pub(crate) struct Annotating<'f, 'a>(pub(crate) &'f mut dyn FnMut(Annotation<'a>));
-
-impl<'a> Mode<'a> for Annotating<'_, 'a> {
-    fn note(&mut self, annotation: Annotation<'a>) {
-        (self.0)(annotation);
-    }
-}
 
 /// Reads the fields of one packet, and never past its end.
 pub(crate) struct Reader<'a, M> {
     /// From the packet's first byte on. What lies past `end` only pads the text scans.
     input: &'a [u8],
-    at: usize,
+    /// What is yet to be read, which stops at `end` in `input`.
+    unread: &'a [u8],
     end: usize,
     pub(crate) version: Version,
     mode: M,
@@ -51,44 +25,44 @@ impl<'a> Reader<'a, Trusting> {
 impl<'a, M: Mode<'a>> Reader<'a, M> {
     #[inline(always)]
     pub(crate) fn new(input: &'a [u8], at: usize, end: usize, version: Version, mode: M) -> Self {
-        Self { input, at, end, version, mode }
+        Self { input, unread: input.get(at..end).unwrap_or_default(), end, version, mode }
     }
 
     #[inline(always)]
     pub(crate) fn offset(&self) -> usize {
-        self.at
+        self.end - self.left()
     }
 
     #[inline(always)]
     pub(crate) fn left(&self) -> usize {
-        self.end - self.at
+        self.unread.len()
     }
 
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.at == self.end
+        self.unread.is_empty()
     }
 
     /// The bytes that are left, without reading them.
     #[inline(always)]
     pub(crate) fn peek(&self) -> &'a [u8] {
-        self.input.get(self.at..self.end).unwrap_or_default()
+        self.unread
     }
 
     /// Reports that the last `len` bytes were `field`.
     #[inline(always)]
     pub(crate) fn note(&mut self, field: Field, len: usize, value: Value<'a>) {
-        self.mode.note(Annotation { field, offset: self.at - len, len, value });
+        self.mode.note(Annotation { field, offset: self.offset() - len, len, value });
     }
 
     /// An error in the field of `len` bytes that was just read.
     #[inline(always)]
-    pub(crate) fn reject(&self, kind: ErrorKind, field: Field, len: usize) -> Error {
-        kind.in_field(field).at(self.at - len)
+    pub(crate) fn reject(&self, kind: ErrorKind, field: Field, len: usize) -> M::Error {
+        kind.in_field(field).at(self.offset() - len).into()
     }
 
     #[inline(always)]
-    fn truncated(&self, field: Field, needed: usize) -> Error {
+    fn truncated(&self, field: Field, needed: usize) -> M::Error {
         self.reject(
             ErrorKind::Truncated { needed: needed as u32, left: self.left() as u32 },
             field,
@@ -97,35 +71,39 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
     }
 
     #[inline(always)]
-    fn take(&mut self, field: Field, len: usize) -> Result<&'a [u8], Error> {
-        let bytes = self.peek().get(..len).ok_or_else(|| self.truncated(field, len))?;
-        self.at += len;
+    fn take(&mut self, field: Field, len: usize) -> Result<&'a [u8], M::Error> {
+        let Some((bytes, rest)) = self.unread.split_at_checked(len) else {
+            return Err(self.truncated(field, len));
+        };
+        self.unread = rest;
         Ok(bytes)
     }
 
     #[inline(always)]
-    fn array<const N: usize>(&mut self, field: Field) -> Result<[u8; N], Error> {
-        let bytes = self.peek().first_chunk().ok_or_else(|| self.truncated(field, N))?;
-        self.at += N;
+    fn array<const N: usize>(&mut self, field: Field) -> Result<[u8; N], M::Error> {
+        let Some((bytes, rest)) = self.unread.split_first_chunk() else {
+            return Err(self.truncated(field, N));
+        };
+        self.unread = rest;
         Ok(*bytes)
     }
 
     #[inline(always)]
-    pub(crate) fn u8(&mut self, field: Field) -> Result<u8, Error> {
+    pub(crate) fn u8(&mut self, field: Field) -> Result<u8, M::Error> {
         let [value] = self.array(field)?;
         self.note(field, 1, Value::Number(value.into()));
         Ok(value)
     }
 
     #[inline(always)]
-    pub(crate) fn u16(&mut self, field: Field) -> Result<u16, Error> {
+    pub(crate) fn u16(&mut self, field: Field) -> Result<u16, M::Error> {
         let value = u16::from_be_bytes(self.array(field)?);
         self.note(field, 2, Value::Number(value.into()));
         Ok(value)
     }
 
     #[inline(always)]
-    pub(crate) fn u32(&mut self, field: Field) -> Result<u32, Error> {
+    pub(crate) fn u32(&mut self, field: Field) -> Result<u32, M::Error> {
         let value = u32::from_be_bytes(self.array(field)?);
         self.note(field, 4, Value::Number(value));
         Ok(value)
@@ -136,39 +114,38 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
         &mut self,
         field: Field,
         meaning: fn(u32) -> Value<'a>,
-    ) -> Result<VarInt, Error> {
+    ) -> Result<VarInt, M::Error> {
         let (value, len) = match VarInt::decode_padded(self.peek()) {
             Ok(Some(found)) => found,
             Ok(None) => return Err(self.truncated(field, self.left() + 1)),
             Err(kind) => return Err(self.reject(kind, field, 0)),
         };
-        self.at += len;
+        self.take(field, len)?;
         self.note(field, len, meaning(value.get()));
-        if len > 1 && len != value.encoded_len() {
+        if value.is_padded_to(len) {
             return Err(self.reject(ErrorKind::VarIntPadded, field, len));
         }
         Ok(value)
     }
 
     #[inline(always)]
-    pub(crate) fn packet_id(&mut self) -> Result<PacketId, Error> {
-        PacketId::new(self.u16(Field::PacketId)?).map_err(|error| error.at(self.at - 2))
+    pub(crate) fn packet_id(&mut self) -> Result<PacketId, M::Error> {
+        Ok(PacketId::new(self.u16(Field::PacketId)?)
+            .map_err(|error| error.at(self.offset() - 2))?)
     }
 
     /// A packet id if `present`. QoS varies from packet to packet, so this does not branch on it.
     #[inline(always)]
-    pub(crate) fn packet_id_if(&mut self, present: bool) -> Result<Option<PacketId>, Error> {
-        let len = 2 * usize::from(present);
-        let word = self
-            .input
-            .get(self.at..)
-            .and_then(<[u8]>::first_chunk)
-            .map_or(0, |w| u16::from_be_bytes(*w));
-        let id = word & u16::from(present).wrapping_neg();
-        if self.left() < len || (id != 0) != present {
-            return self.packet_id().map(Some);
+    pub(crate) fn packet_id_if(&mut self, present: bool) -> Result<Option<PacketId>, M::Error> {
+        let Some(word) = self.unread.first_chunk() else {
+            return if present { self.packet_id().map(Some) } else { Ok(None) };
+        };
+        let id = u16::from_be_bytes(*word) & u16::from(present).wrapping_neg();
+        self.take(Field::PacketId, 2 * usize::from(present))?;
+        if id < u16::from(present) {
+            self.note(Field::PacketId, 2, Value::Number(0));
+            return Err(self.reject(ErrorKind::Zero, Field::PacketId, 2));
         }
-        self.at += len;
         if present {
             self.note(Field::PacketId, 2, Value::Number(id.into()));
         }
@@ -176,7 +153,7 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
     }
 
     #[inline(always)]
-    pub(crate) fn reason(&mut self, packet: PacketType) -> Result<ReasonCode, Error> {
+    pub(crate) fn reason(&mut self, packet: PacketType) -> Result<ReasonCode, M::Error> {
         let [code] = self.array(Field::Reason)?;
         let reason = match packet {
             PacketType::ConnAck if !self.version.is_v5() => ReasonCode::from_return_code(code),
@@ -188,42 +165,46 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
     }
 
     #[inline(always)]
-    fn prefixed(&mut self, field: Field) -> Result<&'a [u8], Error> {
+    fn prefixed(&mut self, field: Field) -> Result<&'a [u8], M::Error> {
         let len = usize::from(u16::from_be_bytes(self.array(field)?));
         self.note(field, 2, Value::Length(len));
         self.take(field, len)
     }
 
     #[inline(always)]
-    pub(crate) fn binary(&mut self, field: Field) -> Result<Binary<'a>, Error> {
+    pub(crate) fn binary(&mut self, field: Field) -> Result<Binary<'a>, M::Error> {
         let bytes = self.prefixed(field)?;
         self.note(field, bytes.len(), Value::Binary(bytes));
         Ok(Binary(bytes))
     }
 
     #[inline(always)]
-    pub(crate) fn secret(&mut self, field: Field) -> Result<Secret<'a>, Error> {
+    pub(crate) fn secret(&mut self, field: Field) -> Result<Secret<'a>, M::Error> {
         let bytes = self.prefixed(field)?;
         self.note(field, bytes.len(), Value::Secret);
         Ok(Secret(bytes))
     }
 
     #[inline(always)]
-    pub(crate) fn text(&mut self, field: Field) -> Result<Text<'a>, Error> {
-        self.text_with(field, Text::check_window)
+    pub(crate) fn text(&mut self, field: Field) -> Result<Text<'a>, M::Error> {
+        self.text_with(
+            field,
+            #[inline(always)]
+            |bytes, window| Text::check_window(bytes, window),
+        )
     }
 
-    /// Text that passes `check`, which is given the input from the text on, and its length.
+    /// Text that passes `check`, which is given the text and the input from the text on.
     #[inline(always)]
     pub(crate) fn text_with(
         &mut self,
         field: Field,
-        check: impl FnOnce(&[u8], usize) -> Result<(), Flaw>,
-    ) -> Result<Text<'a>, Error> {
+        check: impl FnOnce(&[u8], &[u8]) -> Result<(), Flaw>,
+    ) -> Result<Text<'a>, M::Error> {
         let bytes = self.prefixed(field)?;
-        let start = self.at - bytes.len();
+        let start = self.offset() - bytes.len();
         if !M::TRUSTS {
-            check(self.input.get(start..).unwrap_or(bytes), bytes.len())
+            check(bytes, self.input.get(start..).unwrap_or_default())
                 .map_err(|flaw| flaw.kind.in_field(field).at(start + flaw.at))?;
         }
         self.note(field, bytes.len(), Value::Text(Text(bytes)));
@@ -233,30 +214,20 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
     #[inline(always)]
     pub(crate) fn payload(&mut self) -> &'a [u8] {
         let bytes = self.peek();
-        self.at = self.end;
+        self.unread = &[];
         self.note(Field::Payload, bytes.len(), Value::Binary(bytes));
         bytes
     }
 
-    /// Runs `read`, which takes all there is, on the next `len` bytes alone.
+    /// Takes the next `len` bytes, as a reader of their own.
     #[inline(always)]
-    pub(crate) fn within<T>(
-        &mut self,
-        field: Field,
-        len: usize,
-        read: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        if len > self.left() {
-            return Err(self.truncated(field, len));
-        }
-        let end = core::mem::replace(&mut self.end, self.at + len);
-        let value = read(self)?;
-        self.end = end;
-        Ok(value)
+    pub(crate) fn split(&mut self, field: Field, len: usize) -> Result<Self, M::Error> {
+        let unread = self.take(field, len)?;
+        Ok(Self { unread, end: self.offset(), ..*self })
     }
 
     #[inline(always)]
-    pub(crate) fn finish(&self) -> Result<(), Error> {
+    pub(crate) fn finish(&self) -> Result<(), M::Error> {
         match self.left() {
             0 => Ok(()),
             left => Err(self.reject(ErrorKind::TrailingBytes(left as u32), Field::End, 0)),

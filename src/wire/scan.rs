@@ -1,22 +1,28 @@
 //! Finds bytes of a class, sixteen at a time.
 
+use wide::bytemuck::cast;
 use wide::i8x16;
 
-/// A set of byte values.
+/// A set of byte values, or of pairs of neighbours.
 pub(crate) trait Class {
-    /// All ones in each lane whose byte is in the set.
-    fn lanes(bytes: i8x16) -> i8x16;
+    /// How many bytes past its start a member reaches: 0, or 1 for a pair.
+    const REACH: usize;
+
+    /// All ones in each lane where a member starts. `next` is [`REACH`](Self::REACH) bytes on.
+    fn lanes(bytes: i8x16, next: i8x16) -> i8x16;
 }
 
 macro_rules! classes {
-    ($($(#[$doc:meta])* $name:ident = |$bytes:ident| $lanes:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident = |$bytes:ident $(, $next:ident)?| $lanes:expr;)*) => {$(
         $(#[$doc])*
         pub(crate) struct $name;
 
-        $(#[$doc])*
         impl Class for $name {
+            const REACH: usize = <[&str]>::len(&[$(stringify!($next))?]);
+
             #[inline(always)]
-            fn lanes($bytes: i8x16) -> i8x16 {
+            fn lanes($bytes: i8x16, _next: i8x16) -> i8x16 {
+                $(let $next = _next;)?
                 $lanes
             }
         }
@@ -28,12 +34,16 @@ classes! {
     Null = |bytes| is(bytes, 0);
     /// `/`.
     Slash = |bytes| is(bytes, b'/');
-    /// `+` and `#`, which differ in one bit.
-    Wildcard = |bytes| is(bytes | i8x16::splat(0x08), b'+');
+    /// `+` and `#`.
+    Wildcard = |bytes| is_wildcard(bytes);
+    /// Neighbours of which one is a wildcard that is not a whole level, or a `#` that is not last.
+    MisplacedWildcard = |bytes, next| {
+        (is_wildcard(next) & !is(bytes, b'/')) | (is(bytes, b'+') & !is(next, b'/')) | is(bytes, b'#')
+    };
     /// What text needs a closer look for: 0, and everything beyond ASCII.
     NotPlainText = |bytes| bytes.simd_lt(i8x16::splat(1));
     /// What a topic needs a closer look for.
-    NotPlainTopic = |bytes| NotPlainText::lanes(bytes) | Wildcard::lanes(bytes);
+    NotPlainTopic = |bytes| bytes.simd_lt(i8x16::splat(1)) | is_wildcard(bytes);
     /// Control characters, and everything beyond ASCII.
     NotPrintableAscii = |bytes| bytes.simd_lt(i8x16::splat(0x20)) | is(bytes, 0x7F);
 }
@@ -43,46 +53,62 @@ fn is(bytes: i8x16, value: u8) -> i8x16 {
     bytes.simd_eq(i8x16::splat(value as i8))
 }
 
-/// One bit for each byte of `chunk` that is in the class.
+/// The two wildcards differ in one bit.
 #[inline(always)]
-fn hits<C: Class>(chunk: &[u8; 16]) -> u32 {
-    C::lanes(wide::bytemuck::cast(*chunk)).to_bitmask()
+fn is_wildcard(bytes: i8x16) -> i8x16 {
+    is(bytes | i8x16::splat(0x08), b'+')
 }
 
-/// Whether the first `len` bytes of `window` are free of the class.
-///
-/// Lengths vary, so a loop over the field mispredicts its exit. Where the input goes on, this
-/// looks at `CHUNKS` sixteens regardless, and ignores what it finds past `len`.
+/// The members that start in the sixteen bytes from `at`, if the bytes to tell are there.
 #[inline(always)]
-pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(window: &[u8], len: usize) -> bool {
-    match window.as_chunks().0.first_chunk::<CHUNKS>() {
-        Some(chunks) if len <= 16 * CHUNKS => {
-            let mut found = 0u128;
-            for (index, chunk) in chunks.iter().enumerate() {
-                found |= u128::from(hits::<C>(chunk)) << (16 * index);
+fn members<C: Class>(bytes: &[u8], at: usize) -> Option<i8x16> {
+    let bytes = bytes.get(at..at + 16 + C::REACH)?;
+    Some(C::lanes(cast(*bytes.first_chunk::<16>()?), cast(*bytes.last_chunk::<16>()?)))
+}
+
+/// Whether `bytes` are free of the class. `window` starts with them, and may go on past them.
+///
+/// Lengths vary, so a loop over the bytes mispredicts its exit. Up to `CHUNKS` sixteens, this
+/// takes the same steps for every length: the chunks that would pass the end repeat the last.
+#[inline(always)]
+pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(bytes: &[u8], window: &[u8]) -> bool {
+    let starts = bytes.len().saturating_sub(C::REACH);
+    let last = starts.saturating_sub(16);
+    match members::<C>(window, last) {
+        Some(mut found) if starts <= 16 * CHUNKS => {
+            for chunk in 0..CHUNKS - 1 {
+                found |= members::<C>(window, last.min(16 * chunk)).unwrap_or(found);
             }
-            found.trailing_zeros() as usize >= len
+            (found.to_bitmask() | 1 << 16).trailing_zeros() as usize >= starts - last
         }
-        _ => find::<C>(window.get(..len).unwrap_or(window)).is_none(),
+        _ => is_free_of_slowly::<C>(bytes),
     }
 }
 
-/// The position of the first byte in the class.
-#[inline]
+#[inline(never)]
+fn is_free_of_slowly<C: Class>(bytes: &[u8]) -> bool {
+    find::<C>(bytes).is_none()
+}
+
+/// Where the first member of the class starts.
+#[inline(always)]
 pub(crate) fn find<C: Class>(bytes: &[u8]) -> Option<usize> {
-    let (start, found) = match bytes.last_chunk() {
-        Some(last) => {
-            for (index, chunk) in bytes.as_chunks().0.iter().enumerate() {
-                let found = hits::<C>(chunk);
-                if found != 0 {
-                    return Some(16 * index + found.trailing_zeros() as usize);
-                }
-            }
-            (bytes.len() - 16, hits::<C>(last))
-        }
-        None => (0, hits::<C>(&padded(bytes))),
+    let starts = bytes.len().checked_sub(C::REACH)?;
+    let first = |at, found: i8x16| at + found.to_bitmask().trailing_zeros() as usize;
+    let Some(last) = starts.checked_sub(16) else {
+        let found = C::lanes(cast(padded(&bytes[..starts])), cast(padded(&bytes[C::REACH..])));
+        return Some(first(0, found)).filter(|&at| at < starts);
     };
-    Some(start + found.trailing_zeros() as usize).filter(|&at| at < bytes.len())
+    let mut at = 0;
+    loop {
+        let found = members::<C>(bytes, at)?;
+        if found.any() {
+            return Some(first(at, found));
+        } else if at == last {
+            return None;
+        }
+        at = last.min(at + 16);
+    }
 }
 
 /// Fewer than sixteen bytes, followed by zeros. Overlapping loads spare a call to `memcpy`.

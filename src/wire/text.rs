@@ -32,14 +32,10 @@ impl<'a> Text<'a> {
         self.0.is_empty()
     }
 
-    /// Checks the first `len` bytes of `window`.
+    /// Checks `bytes`, with which `window` starts.
     #[inline(always)]
-    pub(crate) fn check_window(window: &[u8], len: usize) -> Result<(), Flaw> {
-        if scan::is_free_of::<NotPlainText, 2>(window, len) {
-            Ok(())
-        } else {
-            Self::check(window.get(..len).unwrap_or(window))
-        }
+    pub(crate) fn check_window(bytes: &[u8], window: &[u8]) -> Result<(), Flaw> {
+        if scan::is_free_of::<NotPlainText, 2>(bytes, window) { Ok(()) } else { Self::check(bytes) }
     }
 
     pub(crate) fn check(bytes: &[u8]) -> Result<(), Flaw> {

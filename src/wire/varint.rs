@@ -60,13 +60,13 @@ impl VarInt {
     /// [`ErrorKind::VarIntTooLong`], or [`ErrorKind::VarIntPadded`] if a shorter form exists.
     pub fn decode(input: &[u8]) -> Result<Option<(Self, usize)>, Error> {
         match Self::decode_padded(input)? {
-            Some((value, len)) if len != value.encoded_len() => Err(ErrorKind::VarIntPadded.into()),
+            Some((value, len)) if value.is_padded_to(len) => Err(ErrorKind::VarIntPadded.into()),
             found => Ok(found),
         }
     }
 
     /// Like [`decode`](Self::decode), but allows padding, as versions before 5.0 do.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode_padded(input: &[u8]) -> Result<Option<(Self, usize)>, ErrorKind> {
         let mut value = 0;
         for index in 0..4 {
@@ -79,7 +79,24 @@ impl VarInt {
         Err(ErrorKind::VarIntTooLong)
     }
 
-    #[inline]
+    /// Reads a value below 16,384 in its shortest form, with no branch on whether it takes one
+    /// byte or two. Anything else is left to [`decode_padded`](Self::decode_padded).
+    #[inline(always)]
+    pub(crate) fn decode_short(input: &[u8]) -> Option<(usize, usize)> {
+        let &[low, high] = input.first_chunk()?;
+        let (low, high) = (usize::from(low), usize::from(high));
+        let more = low >> 7;
+        let high = high & more.wrapping_neg();
+        (high.wrapping_sub(more) < 0x7F).then_some(((low & 0x7F) | (high << 7), 1 + more))
+    }
+
+    /// Whether a form of `len` bytes is longer than the shortest.
+    #[inline(always)]
+    pub(crate) const fn is_padded_to(self, len: usize) -> bool {
+        len > 1 && self.0 >> (7 * (len - 1)) == 0
+    }
+
+    #[inline(always)]
     pub(crate) const fn width(value: usize) -> usize {
         1 + (value >= 1 << 7) as usize + (value >= 1 << 14) as usize + (value >= 1 << 21) as usize
     }
