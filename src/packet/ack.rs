@@ -26,8 +26,10 @@ impl<'a> Ack<'a> {
         reader: &mut Reader<'a, M>,
     ) -> Result<Self, M::Error> {
         let id = reader.packet_id()?;
+        if reader.is_empty() {
+            return Ok(Self::new(id));
+        }
         let (reason, properties) = read_tail(packet, Place::Ack, reader)?;
-        reader.finish()?;
         Ok(Self { id, reason, properties })
     }
 }

@@ -204,7 +204,7 @@ fn check_authentication(properties: Properties<'_>) -> Result<(), Error> {
 }
 
 impl Body for Connect<'_> {
-    #[inline]
+    #[inline(always)]
     fn check(&self, _: PacketType, version: Version) -> Result<(), Error> {
         if self.version != version || (self.bridge && version.is_v5()) {
             return Err(ErrorKind::NotInVersion(version).in_field(Field::ProtocolLevel));
@@ -218,7 +218,10 @@ impl Body for Connect<'_> {
 
     #[inline(always)]
     fn write(&self, version: Version, sink: &mut impl Sink) {
-        sink.prefixed(version.protocol_name());
+        match version {
+            Version::V3_1 => sink.put(b"\0\x06MQIsdp"),
+            _ => sink.put(b"\0\x04MQTT"),
+        }
         sink.u8(version.level() | (u8::from(self.bridge) * BRIDGE));
         sink.u8(self.connect_flags());
         sink.u16(self.keep_alive);
@@ -226,8 +229,9 @@ impl Body for Connect<'_> {
         sink.prefixed(self.client_id.as_bytes());
         if let Some(will) = &self.will {
             will.properties.write(version, sink);
-            sink.prefixed(will.topic.as_bytes());
-            sink.prefixed(will.payload.as_bytes());
+            sink.topic(will.topic.as_bytes());
+            sink.u16(will.payload.as_bytes().len() as u16);
+            sink.block(will.payload.as_bytes());
         }
         if let Some(user_name) = self.user_name {
             sink.prefixed(user_name.as_bytes());

@@ -10,6 +10,8 @@ use crate::wire::{
     Value, Version,
 };
 
+type Decoded<'a> = Result<Option<Packet<'a>>, Error>;
+
 /// Turns bytes into packets. It holds no bytes itself, only a version and a size limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decoder {
@@ -72,7 +74,7 @@ impl Decoder {
     #[inline]
     pub fn missing(&self, input: &[u8]) -> usize {
         match self.header(input, Screening) {
-            Ok(Some(header)) => header.size.saturating_sub(input.len()),
+            Ok(Some(header)) => header.size().saturating_sub(input.len()),
             Ok(None) if input.is_empty() => 2,
             Ok(None) => 1,
             Err(_) => 0,
@@ -86,107 +88,125 @@ impl Decoder {
             note(Field::FirstByte, 0, 1, Value::Number(first.into()));
         }
         let Some(header) = Header::read::<M::Error>(input, self.version)? else { return Ok(None) };
-        note(Field::RemainingLength, 1, header.len - 1, Value::Length(header.size - header.len));
+        note(Field::RemainingLength, 1, header.len - 1, Value::Length(header.remaining));
         header.check_padding(self.version)?;
         header.check_size(self.max_packet_size)?;
         Ok(Some(header))
     }
 
-    /// A packet is large, so each arm builds it in the place where it is returned.
     #[inline(always)]
-    pub(super) fn run<'a, M: Mode<'a>>(
-        &mut self,
-        input: &mut &'a [u8],
-        mode: M,
-    ) -> Result<Option<Packet<'a>>, Error> {
-        let bytes = *input;
-        let header = match self.header(bytes, mode) {
-            Ok(Some(header)) => header,
-            Ok(None) => return Ok(None),
-            Err(error) => return Err(self.explain(error.into(), bytes)),
-        };
-        let Some(rest) = bytes.get(header.size..) else { return Ok(None) };
-        let error = match header.packet {
-            PacketType::Publish => {
-                match Publish::read(header.first, &mut self.body(header, bytes, mode)) {
-                    Ok(publish) => {
-                        *input = rest;
-                        return Ok(Some(Packet::Publish(publish)));
-                    }
-                    Err(error) => error,
-                }
-            }
-            PacketType::PubAck | PacketType::PubRec | PacketType::PubRel | PacketType::PubComp => {
-                match Ack::read(header.packet, &mut self.body(header, bytes, mode)) {
-                    Ok(ack) => {
-                        *input = rest;
-                        return Ok(Some(Packet::ack(header.packet, ack)));
-                    }
-                    Err(error) => error,
-                }
-            }
+    pub(super) fn run<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
+        match input.first() {
+            Some(0x30..0x40) => self.take(
+                input,
+                mode,
+                #[inline(always)]
+                |header, reader, _| Ok(Packet::Publish(Publish::read(header.first, reader)?)),
+            ),
+            Some(0x40..0x80) => self.take(
+                input,
+                mode,
+                #[inline(always)]
+                |header, reader, _| {
+                    Ok(Packet::ack(header.packet, Ack::read(header.packet, reader)?))
+                },
+            ),
             _ => {
                 // Lending copies lets the caller's own stay in registers.
-                let (mut decoder, mut unread) = (*self, bytes);
-                let result = decoder.run_rare(header, &mut unread, mode);
+                let (mut decoder, mut unread) = (*self, *input);
+                let decoded = match unread.first() {
+                    Some(0x10) => decoder.take_connect(&mut unread, mode),
+                    _ => decoder.take_rare(&mut unread, mode),
+                };
                 (*self, *input) = (decoder, unread);
-                return result;
+                decoded
             }
-        };
-        Err(self.explain(error.into(), bytes))
+        }
+    }
+
+    #[inline(never)]
+    fn take_connect<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
+        self.take(
+            input,
+            mode,
+            #[inline(always)]
+            |header, reader, version| {
+                let (named, bridge) = Connect::read_protocol(reader, *version)?;
+                (reader.version, *version) = (named, Some(named));
+                header.check_padding(*version)?;
+                Ok(Packet::Connect(Connect::read(bridge, reader)?))
+            },
+        )
     }
 
     /// Out of line, so that a caller's loop holds only messages and their acks.
     #[inline(never)]
-    fn run_rare<'a, M: Mode<'a>>(
+    fn take_rare<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
+        self.take(
+            input,
+            mode,
+            #[inline(always)]
+            |Header { packet, .. }, reader, _| {
+                Ok(match packet {
+                    PacketType::ConnAck => Packet::ConnAck(ConnAck::read(reader)?),
+                    PacketType::Subscribe => Packet::Subscribe(Subscribe::read(reader)?),
+                    PacketType::SubAck => Packet::SubAck(SubAck::read(packet, reader)?),
+                    PacketType::Unsubscribe => Packet::Unsubscribe(Unsubscribe::read(reader)?),
+                    PacketType::UnsubAck => Packet::UnsubAck(SubAck::read(packet, reader)?),
+                    PacketType::Disconnect => Packet::Disconnect(Disconnect::read(reader)?),
+                    PacketType::Auth => Packet::Auth(Auth::read(reader)?),
+                    PacketType::PingReq => Packet::PingReq,
+                    _ => Packet::PingResp,
+                })
+            },
+        )
+    }
+
+    /// Cuts a frame and has `parse` read all of its body. That may name the version, which then
+    /// holds for an error's rule too.
+    ///
+    /// A packet is large. With a copy of this for each kind, it is built where it is returned.
+    #[inline(always)]
+    fn take<'a, M: Mode<'a>>(
         &mut self,
-        header: Header,
         input: &mut &'a [u8],
         mode: M,
-    ) -> Result<Option<Packet<'a>>, Error> {
-        let (bytes, mut decoder) = (*input, *self);
-        let reader = &mut self.body(header, bytes, mode);
-        macro_rules! finish {
-            ($read:expr, $wrap:expr) => {
-                match $read.and_then(|body| reader.finish().map(|()| body)) {
-                    Ok(body) => {
-                        (*self, *input) = (decoder, bytes.get(header.size..).unwrap_or_default());
-                        Ok(Some($wrap(body)))
+        parse: impl FnOnce(
+            Header,
+            &mut Reader<'a, M>,
+            &mut Option<Version>,
+        ) -> Result<Packet<'a>, M::Error>,
+    ) -> Decoded<'a> {
+        let (mut decoder, bytes) = (*self, *input);
+        let error = match self.header(bytes, mode) {
+            Ok(Some(header)) => {
+                let (Some(mut reader), Some(rest)) =
+                    (self.body(header, bytes, mode), bytes.get(header.size()..))
+                else {
+                    return Ok(None);
+                };
+                match (parse(header, &mut reader, &mut decoder.version), reader.finish()) {
+                    (Ok(packet), Ok(())) => {
+                        (*self, *input) = (decoder, rest);
+                        return Ok(Some(packet));
                     }
-                    Err(error) => Err(decoder.explain(error.into(), bytes)),
+                    (Err(error), _) | (_, Err(error)) => error,
                 }
-            };
-        }
-        match header.packet {
-            PacketType::Connect => finish!(decoder.connect(header, reader), Packet::Connect),
-            PacketType::ConnAck => finish!(ConnAck::read(reader), Packet::ConnAck),
-            PacketType::Subscribe => finish!(Subscribe::read(reader), Packet::Subscribe),
-            PacketType::SubAck => finish!(SubAck::read(header.packet, reader), Packet::SubAck),
-            PacketType::Unsubscribe => finish!(Unsubscribe::read(reader), Packet::Unsubscribe),
-            PacketType::UnsubAck => finish!(SubAck::read(header.packet, reader), Packet::UnsubAck),
-            PacketType::Disconnect => finish!(Disconnect::read(reader), Packet::Disconnect),
-            PacketType::Auth => finish!(Auth::read(reader), Packet::Auth),
-            PacketType::PingReq => finish!(Ok(()), |()| Packet::PingReq),
-            _ => finish!(Ok(()), |()| Packet::PingResp),
-        }
+            }
+            Ok(None) => return Ok(None),
+            Err(error) => error,
+        };
+        Err(decoder.explain(error.into(), bytes))
     }
 
     #[inline(always)]
-    fn body<'a, M: Mode<'a>>(self, header: Header, input: &'a [u8], mode: M) -> Reader<'a, M> {
-        Reader::new(input, header.len, header.size, self.version.unwrap_or(Version::V5), mode)
-    }
-
-    /// Takes the version as soon as CONNECT has named it, so that an error cites its rules.
-    #[inline(always)]
-    fn connect<'a, M: Mode<'a>>(
-        &mut self,
+    fn body<'a, M: Mode<'a>>(
+        self,
         header: Header,
-        reader: &mut Reader<'a, M>,
-    ) -> Result<Connect<'a>, M::Error> {
-        let (named, bridge) = Connect::read_protocol(reader, self.version)?;
-        (reader.version, self.version) = (named, Some(named));
-        header.check_padding(self.version)?;
-        Connect::read(bridge, reader)
+        input: &'a [u8],
+        mode: M,
+    ) -> Option<Reader<'a, M>> {
+        Reader::new(input, header.len, header.remaining, self.version.unwrap_or(Version::V5), mode)
     }
 
     #[inline(never)]
@@ -218,7 +238,7 @@ fn is_v3_1_1(input: &[u8]) -> bool {
     match decoder.header(input, Checking) {
         // Its protocol level says 5.0, which is the one thing to overlook.
         Ok(Some(header)) if header.packet == PacketType::Connect => {
-            let reader = &mut decoder.body(header, input, Checking);
+            let Some(reader) = &mut decoder.body(header, input, Checking) else { return false };
             Connect::read_protocol(reader, None).is_ok()
                 && Connect::read(false, reader).is_ok()
                 && reader.finish().is_ok()

@@ -66,7 +66,7 @@ impl<'b, B: Body> Measured<'b, B> {
     fn write(&self, sink: &mut impl Sink) {
         self.write_head(sink);
         if let Some(payload) = self.body.payload() {
-            sink.put(payload);
+            sink.block(payload);
         }
     }
 }

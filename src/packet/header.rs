@@ -9,8 +9,8 @@ pub(super) struct Header {
     pub(super) packet: PacketType,
     /// The header's own length, 2 to 5.
     pub(super) len: usize,
-    /// The whole packet's length.
-    pub(super) size: usize,
+    /// The length of all that follows it.
+    pub(super) remaining: usize,
     /// Whether the remaining length has a shorter form.
     padded: bool,
 }
@@ -27,10 +27,10 @@ impl Header {
             return Err(refuse_first_byte(first, version).into());
         };
         let header = |remaining: usize, width, padded| {
-            Ok(Some(Self { first, packet, len: 1 + width, size: 1 + width + remaining, padded }))
+            Ok(Some(Self { first, packet, len: 1 + width, remaining, padded }))
         };
         // The sizes of messages straddle 128 at random. Those of other packets are predictable.
-        if packet == PacketType::Publish
+        if first >> 4 == PacketType::Publish as u8
             && let Some((remaining, width)) = VarInt::decode_short(rest)
         {
             return header(remaining, width, false);
@@ -44,6 +44,12 @@ impl Header {
         }
     }
 
+    /// The whole packet's length.
+    #[inline(always)]
+    pub(super) fn size(self) -> usize {
+        self.len + self.remaining
+    }
+
     /// 5.0 forbids a padded length; the versions before it do not.
     #[inline(always)]
     pub(super) fn check_padding(self, version: Option<Version>) -> Result<(), Error> {
@@ -55,8 +61,8 @@ impl Header {
 
     #[inline(always)]
     pub(super) fn check_size(self, limit: u32) -> Result<(), Error> {
-        if self.size > limit as usize {
-            return Err(ErrorKind::too_large(self.size, limit)
+        if self.size() > limit as usize {
+            return Err(ErrorKind::too_large(self.size(), limit)
                 .in_field(Field::RemainingLength)
                 .at(1));
         }

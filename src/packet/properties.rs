@@ -149,7 +149,7 @@ impl<'a> Properties<'a> {
             sink.u8(0);
         } else {
             sink.varint(self.bytes.len());
-            sink.put(self.bytes);
+            sink.block(self.bytes);
         }
     }
 }

@@ -93,7 +93,7 @@ property_values! {
     TopicName<'a>: &'a str {
         check: TopicName::new,
         read: |reader, field| TopicName::read(reader, field),
-        write: |value, sink| sink.prefixed(value.as_bytes()),
+        write: |value, sink| sink.topic(value.as_bytes()),
     }
     Binary<'a>: &'a [u8] {
         check: Binary::new,

@@ -104,7 +104,7 @@ impl<'a> Publish<'a> {
         let publish = Self {
             topic: TopicName::read_optional(reader, Field::Topic)?,
             delivery: Delivery {
-                id: reader.packet_id_if(qos != QoS::AtMostOnce)?,
+                id: reader.packet_id_if((flags >> QOS_SHIFT) & 3 != 0)?,
                 qos,
                 dup: flags & DUP != 0,
             },
@@ -141,7 +141,7 @@ impl Body for Publish<'_> {
 
     #[inline(always)]
     fn write(&self, version: Version, sink: &mut impl Sink) {
-        sink.prefixed(self.topic.map_or(&[], TopicName::as_bytes));
+        sink.topic(self.topic.map_or(&[], TopicName::as_bytes));
         sink.packet_id_if(self.delivery.id);
         self.properties.write(version, sink);
     }

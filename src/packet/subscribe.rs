@@ -26,7 +26,7 @@ impl<'a> Subscription<'a> {
 
     #[inline]
     fn check_no_local(&self) -> Result<(), Error> {
-        if self.filter.share_name().is_some() && self.options.no_local {
+        if self.options.no_local && self.filter.share_name().is_some() {
             return Err(ErrorKind::NoLocalOnShare.in_field(Field::Options));
         }
         Ok(())
@@ -77,7 +77,7 @@ impl<'a> Subscribe<'a> {
 }
 
 impl Body for Subscribe<'_> {
-    #[inline]
+    #[inline(always)]
     fn check(&self, _: PacketType, version: Version) -> Result<(), Error> {
         self.properties.check(Place::Subscribe, version)?;
         self.subscriptions.check_not_empty()?;
@@ -93,7 +93,7 @@ impl Body for Subscribe<'_> {
         sink.u16(self.id.get());
         self.properties.write(version, sink);
         self.subscriptions.write(sink, |subscription, sink| {
-            sink.prefixed(subscription.filter.as_bytes());
+            sink.topic(subscription.filter.as_bytes());
             sink.u8(subscription.options.to_byte());
         });
     }
@@ -128,7 +128,7 @@ impl<'a> Unsubscribe<'a> {
 }
 
 impl Body for Unsubscribe<'_> {
-    #[inline]
+    #[inline(always)]
     fn check(&self, _: PacketType, version: Version) -> Result<(), Error> {
         self.properties.check(Place::Unsubscribe, version)?;
         self.filters.check_not_empty()?;
@@ -139,6 +139,6 @@ impl Body for Unsubscribe<'_> {
     fn write(&self, version: Version, sink: &mut impl Sink) {
         sink.u16(self.id.get());
         self.properties.write(version, sink);
-        self.filters.write(sink, |filter, sink| sink.prefixed(filter.as_bytes()));
+        self.filters.write(sink, |filter, sink| sink.topic(filter.as_bytes()));
     }
 }

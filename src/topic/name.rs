@@ -65,7 +65,10 @@ impl<'a> TopicName<'a> {
         let text = reader.text_with(
             field,
             #[inline(always)]
-            |bytes, window| check_window(bytes, window),
+            |bytes, window| match scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, window) {
+                true => Ok(()),
+                false => check(bytes),
+            },
         )?;
         Ok((!text.is_empty()).then_some(Self(text.0)))
     }
@@ -77,11 +80,6 @@ impl<'a> TopicName<'a> {
     ) -> Result<Self, M::Error> {
         Self::read_optional(reader, field)?.ok_or_else(|| reader.reject(ErrorKind::Empty, field, 2))
     }
-}
-
-#[inline(always)]
-fn check_window(bytes: &[u8], window: &[u8]) -> Result<(), Flaw> {
-    if scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, window) { Ok(()) } else { check(bytes) }
 }
 
 #[inline(never)]

@@ -2,6 +2,7 @@
 
 mod annotation;
 mod binary;
+mod cover;
 mod error;
 mod error_kind;
 mod field;

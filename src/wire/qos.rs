@@ -18,11 +18,9 @@ impl QoS {
     /// Reads the two lowest bits, which the caller has seen are not both set.
     #[inline]
     pub(crate) const fn from_bits(bits: u8) -> Self {
-        match bits & 3 {
-            0 => Self::AtMostOnce,
-            1 => Self::AtLeastOnce,
-            _ => Self::ExactlyOnce,
-        }
+        // A `match` would become a branch, and QoS varies from packet to packet.
+        [Self::AtMostOnce, Self::AtLeastOnce, Self::ExactlyOnce, Self::ExactlyOnce]
+            [bits as usize & 3]
     }
 }
 

@@ -1,3 +1,6 @@
+use core::hint::select_unpredictable;
+
+use super::scan::{self, NotPlainText};
 use super::{
     Annotation, Binary, ErrorKind, Field, Flaw, Mode, PacketId, PacketType, ReasonCode, Secret,
     Text, Trusting, Value, VarInt, Version,
@@ -18,14 +21,21 @@ impl<'a> Reader<'a, Trusting> {
     /// Reads again a part of a packet that was validated.
     #[inline(always)]
     pub(crate) fn trusting(input: &'a [u8]) -> Self {
-        Self::new(input, 0, input.len(), Version::V5, Trusting)
+        Self { input, unread: input, end: input.len(), version: Version::V5, mode: Trusting }
     }
 }
 
 impl<'a, M: Mode<'a>> Reader<'a, M> {
+    /// Reads `len` bytes from `at` on, if `input` has them.
     #[inline(always)]
-    pub(crate) fn new(input: &'a [u8], at: usize, end: usize, version: Version, mode: M) -> Self {
-        Self { input, unread: input.get(at..end).unwrap_or_default(), end, version, mode }
+    pub(crate) fn new(
+        input: &'a [u8],
+        at: usize,
+        len: usize,
+        version: Version,
+        mode: M,
+    ) -> Option<Self> {
+        Some(Self { input, unread: input.get(at..)?.get(..len)?, end: at + len, version, mode })
     }
 
     #[inline(always)]
@@ -137,15 +147,12 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
     /// A packet id if `present`. QoS varies from packet to packet, so this does not branch on it.
     #[inline(always)]
     pub(crate) fn packet_id_if(&mut self, present: bool) -> Result<Option<PacketId>, M::Error> {
-        let Some(word) = self.unread.first_chunk() else {
+        let Some(word @ 1..) = self.unread.first_chunk().map(|word| u16::from_be_bytes(*word))
+        else {
             return if present { self.packet_id().map(Some) } else { Ok(None) };
         };
-        let id = u16::from_be_bytes(*word) & u16::from(present).wrapping_neg();
+        let id = select_unpredictable(present, word, 0);
         self.take(Field::PacketId, 2 * usize::from(present))?;
-        if id < u16::from(present) {
-            self.note(Field::PacketId, 2, Value::Number(0));
-            return Err(self.reject(ErrorKind::Zero, Field::PacketId, 2));
-        }
         if present {
             self.note(Field::PacketId, 2, Value::Number(id.into()));
         }
@@ -190,7 +197,10 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
         self.text_with(
             field,
             #[inline(always)]
-            |bytes, window| Text::check_window(bytes, window),
+            |bytes, window| match scan::is_free_of::<NotPlainText, 2>(bytes, window) {
+                true => Ok(()),
+                false => Text::check(bytes),
+            },
         )
     }
 
@@ -204,8 +214,8 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
         let bytes = self.prefixed(field)?;
         let start = self.offset() - bytes.len();
         if !M::TRUSTS {
-            check(bytes, self.input.get(start..).unwrap_or_default())
-                .map_err(|flaw| flaw.kind.in_field(field).at(start + flaw.at))?;
+            let window = self.input.get(start..).ok_or_else(|| self.truncated(field, 0))?;
+            check(bytes, window).map_err(|flaw| flaw.kind.in_field(field).at(start + flaw.at))?;
         }
         self.note(field, bytes.len(), Value::Text(Text(bytes)));
         Ok(Text(bytes))

@@ -3,6 +3,8 @@
 use wide::bytemuck::cast;
 use wide::i8x16;
 
+use super::cover;
+
 /// A set of byte values, or of pairs of neighbours.
 pub(crate) trait Class {
     /// How many bytes past its start a member reaches: 0, or 1 for a pair.
@@ -68,21 +70,39 @@ fn members<C: Class>(bytes: &[u8], at: usize) -> Option<i8x16> {
 
 /// Whether `bytes` are free of the class. `window` starts with them, and may go on past them.
 ///
-/// Lengths vary, so a loop over the bytes mispredicts its exit. Up to `CHUNKS` sixteens, this
-/// takes the same steps for every length: the chunks that would pass the end repeat the last.
+/// Up to `CHUNKS` sixteens, this takes the same steps for every length; [`cover`] says why.
 #[inline(always)]
 pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(bytes: &[u8], window: &[u8]) -> bool {
-    let starts = bytes.len().saturating_sub(C::REACH);
-    let last = starts.saturating_sub(16);
-    match members::<C>(window, last) {
-        Some(mut found) if starts <= 16 * CHUNKS => {
-            for chunk in 0..CHUNKS - 1 {
-                found |= members::<C>(window, last.min(16 * chunk)).unwrap_or(found);
+    let starts = bytes.len().wrapping_sub(C::REACH);
+    if starts <= 16 * CHUNKS {
+        // `saturating_sub`, in a form that the optimiser does not turn into a branch.
+        let past = starts.wrapping_sub(16);
+        let last = past & !(past >> 8) & 0xFF;
+        if let Some(mut found) = members::<C>(window, last) {
+            for index in 0..CHUNKS - 1 {
+                let Some(more) = members::<C>(window, cover::start(index, CHUNKS, last)) else {
+                    return is_free_of_slowly::<C>(bytes);
+                };
+                found |= more;
             }
-            (found.to_bitmask() | 1 << 16).trailing_zeros() as usize >= starts - last
+            return (found.to_bitmask() | 1 << 16).trailing_zeros() as usize >= starts - last;
         }
-        _ => is_free_of_slowly::<C>(bytes),
     }
+    is_free_of_slowly::<C>(bytes)
+}
+
+/// Whether there are 4 to 32 bytes and none is in the class, for bytes with nothing after them.
+#[inline(always)]
+pub(crate) fn is_short_and_free_of<C: Class>(bytes: &[u8]) -> bool {
+    const { assert!(C::REACH == 0) };
+    let Some(last) = cover::last_start::<4, 8>(bytes.len()) else { return false };
+    let mut words = [0; 8];
+    for (index, word) in words.iter_mut().enumerate() {
+        let Some(chunk) = bytes[cover::start(index, 8, last)..].first_chunk() else { return false };
+        *word = u32::from_ne_bytes(*chunk);
+    }
+    let [low, high] = cast(words);
+    (C::lanes(low, low) | C::lanes(high, high)).none()
 }
 
 #[inline(never)]

@@ -1,6 +1,6 @@
 use core::fmt;
 
-use super::scan::{self, NotPlainText, Null};
+use super::scan::{self, Null};
 use super::{Error, ErrorKind, Flaw, binary, utf8};
 
 /// A string as MQTT allows it: up to 65,535 bytes of UTF-8, without U+0000.
@@ -16,13 +16,14 @@ impl<'a> Text<'a> {
     ///
     /// # Errors
     /// [`ErrorKind::TooLong`] or [`ErrorKind::NullCharacter`].
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &'a str) -> Result<Self, Error> {
         let bytes = text.as_bytes();
         binary::check_len(bytes)?;
-        match scan::find::<Null>(bytes) {
-            Some(at) => Err(Flaw::new(ErrorKind::NullCharacter, at).into()),
-            None => Ok(Self(bytes)),
+        if scan::is_short_and_free_of::<Null>(bytes) || scan::is_free_of::<Null, 5>(bytes, bytes) {
+            Ok(Self(bytes))
+        } else {
+            Err(first_flaw(bytes).into())
         }
     }
 
@@ -30,12 +31,6 @@ impl<'a> Text<'a> {
     #[inline]
     pub const fn is_empty(self) -> bool {
         self.0.is_empty()
-    }
-
-    /// Checks `bytes`, with which `window` starts.
-    #[inline(always)]
-    pub(crate) fn check_window(bytes: &[u8], window: &[u8]) -> Result<(), Flaw> {
-        if scan::is_free_of::<NotPlainText, 2>(bytes, window) { Ok(()) } else { Self::check(bytes) }
     }
 
     pub(crate) fn check(bytes: &[u8]) -> Result<(), Flaw> {

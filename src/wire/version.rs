@@ -32,14 +32,6 @@ impl Version {
     pub(crate) const fn is_v5(self) -> bool {
         matches!(self, Self::V5)
     }
-
-    #[inline]
-    pub(crate) const fn protocol_name(self) -> &'static [u8] {
-        match self {
-            Self::V3_1 => b"MQIsdp",
-            Self::V3_1_1 | Self::V5 => b"MQTT",
-        }
-    }
 }
 
 impl fmt::Display for Version {

@@ -1,9 +1,21 @@
-use super::{PacketId, VarInt};
+use super::{PacketId, VarInt, cover};
 
 /// Where an encoder puts bytes. Running one encoder into a [`Counter`] and then into a buffer
 /// is what keeps the size and the bytes in agreement.
 pub(crate) trait Sink {
     fn put(&mut self, bytes: &[u8]);
+
+    /// Puts bytes that mostly number `WIDTH` to `WIDTH * COUNT`, but vary within that.
+    #[inline(always)]
+    fn put_varied<const WIDTH: usize, const COUNT: usize>(&mut self, bytes: &[u8]) {
+        self.put(bytes);
+    }
+
+    /// A payload or a block of properties.
+    #[inline(always)]
+    fn block(&mut self, bytes: &[u8]) {
+        self.put_varied::<16, 9>(bytes);
+    }
 
     /// Puts the first `len` of `bytes`.
     #[inline(always)]
@@ -40,7 +52,14 @@ pub(crate) trait Sink {
     #[inline(always)]
     fn prefixed(&mut self, bytes: &[u8]) {
         self.u16(bytes.len() as u16);
-        self.put(bytes);
+        self.put_varied::<4, 8>(bytes);
+    }
+
+    /// Like [`prefixed`](Self::prefixed), for the greater length of a topic or a filter.
+    #[inline(always)]
+    fn topic(&mut self, bytes: &[u8]) {
+        self.u16(bytes.len() as u16);
+        self.put_varied::<16, 5>(bytes);
     }
 }
 
@@ -58,17 +77,20 @@ pub(crate) struct Writer<'a>(pub(crate) &'a mut [u8]);
 
 impl Writer<'_> {
     #[inline(always)]
-    fn advance(&mut self, len: usize) -> Option<&mut [u8]> {
-        self.0.split_off_mut(..len)
+    fn advance(&mut self, len: usize) -> &mut [u8] {
+        self.0.split_off_mut(..len).expect("the size was counted")
     }
 }
 
 impl Sink for Writer<'_> {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
-        if let Some(room) = self.advance(bytes.len()) {
-            room.copy_from_slice(bytes);
-        }
+        self.advance(bytes.len()).copy_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn put_varied<const WIDTH: usize, const COUNT: usize>(&mut self, bytes: &[u8]) {
+        cover::copy::<WIDTH, COUNT>(bytes, self.advance(bytes.len()));
     }
 
     /// Writes all `N` where they fit, since later fields overwrite the surplus.
