@@ -62,14 +62,12 @@ impl SubscriptionOptions {
     pub const fn from_byte(byte: u8, version: Version) -> Result<Self, Error> {
         let reserved = byte & if version.is_v5() { 0b1100_0000 } else { !QOS };
         let retain_handling = match byte >> RETAIN_HANDLING_SHIFT {
-            _ if reserved != 0 => {
-                return Err(ErrorKind::ReservedBits(reserved).in_field(Field::Options));
-            }
-            _ if byte & QOS == 3 => return Err(ErrorKind::InvalidQoS(3).in_field(Field::Options)),
+            _ if reserved != 0 => return refuse(ErrorKind::ReservedBits(reserved), version),
+            _ if byte & QOS == 3 => return refuse(ErrorKind::InvalidQoS(3), version),
             0 => RetainHandling::Always,
             1 => RetainHandling::IfNew,
             2 => RetainHandling::Never,
-            _ => return Err(ErrorKind::InvalidRetainHandling.in_field(Field::Options)),
+            _ => return refuse(ErrorKind::InvalidRetainHandling, version),
         };
         Ok(Self {
             qos: QoS::from_bits(byte),
@@ -96,6 +94,11 @@ impl SubscriptionOptions {
             Err(ErrorKind::NotInVersion(version).in_field(Field::Options))
         }
     }
+}
+
+#[inline]
+const fn refuse(kind: ErrorKind, version: Version) -> Result<SubscriptionOptions, Error> {
+    Err(kind.in_field(Field::Options).in_packet(None, Some(version)))
 }
 
 impl From<QoS> for SubscriptionOptions {

@@ -104,9 +104,12 @@ impl<'a> TopicFilter<'a> {
                 if !scan::is_free_of::<NotPlainText, CHUNKS>(bytes, window) {
                     Text::check(bytes)?;
                 }
-                check_form(bytes, window, version)
+                if bytes.is_empty() { Ok(()) } else { check_form(bytes, window, version) }
             },
         )?;
+        if text.is_empty() {
+            return Err(reader.reject(ErrorKind::Empty, Field::Filter, 2));
+        }
         Ok(Self(text.0))
     }
 }

@@ -172,7 +172,8 @@ impl ReasonCode {
     pub(crate) fn may_come_from(self, role: Role, packet: PacketType) -> bool {
         match (role, packet, self.code()) {
             (Role::Client, PacketType::Disconnect, code) => {
-                matches!(code, 0x00 | 0x04 | 0x80..=0x83 | 0x8C | 0x90 | 0x93..=0x99)
+                // The table gives 0x9B to the server alone, but §3.3.4 has a client send it.
+                matches!(code, 0x00 | 0x04 | 0x80..=0x83 | 0x8C | 0x90 | 0x93..=0x99 | 0x9B)
             }
             (Role::Client, PacketType::Auth, _) => self != Self::Success,
             (Role::Client, ..) => self != Self::NoMatchingSubscribers,

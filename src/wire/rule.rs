@@ -47,13 +47,15 @@ pub(super) fn broken_by(
         (Empty, Some(SubAck), _) => ["MQTT-3.8.4-5", "MQTT-3.8.4-6"],
         (Empty, Some(UnsubAck), _) => ["", "MQTT-3.11.3-2"],
         (Empty, ..) => ["MQTT-4.7.3-1"; 2],
+        (Zero, Some(PubAck | PubRec | PubRel | PubComp), _) => ["MQTT-2.3.1-6", "MQTT-2.2.1-5"],
+        (Zero, Some(SubAck | UnsubAck), _) => ["MQTT-2.3.1-7", "MQTT-2.2.1-6"],
         (Zero, _, Some(Field::PacketId)) => ["MQTT-2.3.1-1", "MQTT-2.2.1-3"],
         (Zero, _, Some(Field::Property(PropertyId::TopicAlias))) => ["", "MQTT-3.3.2-8"],
         (Zero | OutOfRange(_) | RepeatedProperty, ..) => {
             ["", property.map_or("§1.5.5", property_rule)]
         }
         (InvalidQoS(_), Some(Connect), _) => ["MQTT-3.1.2-14", "MQTT-3.1.2-12"],
-        (InvalidQoS(_), Some(Subscribe), _) | (InvalidRetainHandling, ..) => {
+        (InvalidQoS(_), _, Some(Field::Options)) | (InvalidRetainHandling, ..) => {
             ["MQTT-3.8.3-4", "§3.8.3.1"]
         }
         (InvalidQoS(_), ..) => ["MQTT-3.3.1-4"; 2],
