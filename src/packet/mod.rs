@@ -20,6 +20,8 @@
 //! ```
 
 mod ack;
+#[cfg(feature = "arbitrary")]
+mod arbitrary;
 mod auth;
 mod connack;
 mod connect;
