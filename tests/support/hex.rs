@@ -2,7 +2,7 @@
 
 /// Reads bytes separated by white space. `41×125` is the byte `41`, 125 times.
 #[track_caller]
-pub fn hex(text: &str) -> Vec<u8> {
+pub(crate) fn hex(text: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for word in text.split_whitespace() {
         let (byte, count) = word.split_once('×').unwrap_or((word, "1"));
