@@ -19,9 +19,12 @@ fn a_buffer_that_is_too_small_is_left_untouched() {
 }
 
 #[test]
-fn nothing_is_written_past_the_returned_length_at_any_field_size() {
-    let (name, payload) = ("t".repeat(140), [7; 140]);
-    for len in 0..140 {
+fn fields_of_every_size_are_copied_whole_with_nothing_past_the_returned_length() {
+    // Bytes that differ from their neighbours, so that a misplaced copy shows.
+    let name: String = ('0'..='z').cycle().take(300).collect();
+    let payload: Vec<u8> = (0..=250).cycle().take(300).collect();
+    for len in 0..300 {
+        encode_every_way(&connect(V3_1_1, &name[..len]).into(), V3_1_1).unwrap();
         for (topic_len, payload_len) in [(1 + len, 0), (1 + len, len % 9), (1, len), (17, len)] {
             for (version, qos) in [(V3_1_1, QoS::AtMostOnce), (V5, QoS::AtLeastOnce)] {
                 let delivery = Delivery::new(qos, id(0x0102));

@@ -179,6 +179,24 @@ fn a_flaw_is_found_at_every_position_around_the_scan_windows() {
 }
 
 #[test]
+fn no_length_leaves_a_byte_unscanned() {
+    for (len, at) in (1..=100).flat_map(|len| (0..len).map(move |at| (len, at))) {
+        let mut bytes = vec![b'a'; len];
+        bytes[at] = [0, b'+'][(len + at / 2) % 2];
+        check_string(&bytes, FOLLOWING[1]);
+    }
+}
+
+#[test]
+fn a_wildcard_level_is_valid_at_every_position() {
+    for len in 0..=100 {
+        for filter in [format!("{:a<len$}/#", ""), format!("{:a<len$}/+/{:a<20}", "", "")] {
+            FOLLOWING.iter().for_each(|following| check_string(filter.as_bytes(), following));
+        }
+    }
+}
+
+#[test]
 fn a_character_may_straddle_any_window_but_not_the_end_of_its_field() {
     for (before, character) in (0..=100).flat_map(|before| ["é", "€", "😀"].map(|c| (before, c)))
     {
