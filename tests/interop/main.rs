@@ -1,0 +1,4 @@
+//! Tests against a real mosquitto on loopback: `cargo test --test interop`.
+
+mod codec;
+mod mosquitto;
