@@ -78,16 +78,18 @@ pub enum Property {
     MaximumPacketSize(u32),
 }
 
-/// The sizes in bytes that topics and payloads are drawn from, uniformly.
+/// How traffic varies. Lengths are in bytes, and are drawn uniformly.
 #[derive(Clone)]
-pub struct Lengths {
+pub struct Shape {
     pub topic: RangeInclusive<usize>,
     pub payload: RangeInclusive<usize>,
+    /// Whether each packet has its properties in an order of its own. One sender keeps one order.
+    pub shuffled: bool,
 }
 
-impl Default for Lengths {
+impl Default for Shape {
     fn default() -> Self {
-        Self { topic: 10..=70, payload: 8..=128 }
+        Self { topic: 10..=70, payload: 8..=128, shuffled: false }
     }
 }
 
@@ -95,12 +97,12 @@ impl Default for Lengths {
 pub struct Generator {
     rng: Rng,
     protocol: Protocol,
-    lengths: Lengths,
+    shape: Shape,
 }
 
 impl Generator {
-    pub fn new(seed: u64, protocol: Protocol, lengths: Lengths) -> Self {
-        Self { rng: Rng::with_seed(seed), protocol, lengths }
+    pub fn new(seed: u64, protocol: Protocol, shape: Shape) -> Self {
+        Self { rng: Rng::with_seed(seed), protocol, shape }
     }
 
     /// A small PUBLISH at QoS 0 or 1.
@@ -108,10 +110,10 @@ impl Generator {
         self.publish_with(|_, _| ())
     }
 
-    /// A small PUBLISH with three to six properties in any order.
+    /// A small PUBLISH with three to six properties.
     pub fn publish_with_properties(&mut self) -> Sample {
         self.publish_with(|this, message| {
-            let mut all = vec![
+            let all = vec![
                 Property::MessageExpiry(this.rng.u32(1..86_400)),
                 Property::ContentType(this.word(8..=24)),
                 Property::ResponseTopic(this.topic()),
@@ -120,9 +122,7 @@ impl Generator {
                 this.user_property(),
                 this.user_property(),
             ];
-            this.rng.shuffle(&mut all);
-            all.truncate(this.rng.usize(3..=6));
-            message.properties = all;
+            message.properties = this.some_of(all, 3..=6);
         })
     }
 
@@ -157,15 +157,14 @@ impl Generator {
     /// A CONNECT. Half have a will, three in four have credentials, and in 5.0 each has one to
     /// four properties.
     pub fn connect(&mut self) -> Sample {
-        let mut properties = vec![
+        let all = vec![
             Property::SessionExpiry(self.rng.u32(1..86_400)),
             Property::ReceiveMaximum(self.rng.u16(1..1000)),
             Property::MaximumPacketSize(self.rng.u32(1024..1 << 20)),
             self.user_property(),
         ];
-        self.rng.shuffle(&mut properties);
-        let count = self.rng.usize(1..=4);
-        properties.truncate(if self.protocol == Protocol::V5 { count } else { 0 });
+        let properties =
+            self.some_of(all, if self.protocol == Protocol::V5 { 1..=4 } else { 0..=0 });
         Sample::Connect(Login {
             client_id: self.word(8..=23),
             keep_alive: self.rng.u16(10..600),
@@ -204,7 +203,7 @@ impl Generator {
     pub fn message(&mut self) -> Message {
         Message {
             topic: self.topic(),
-            payload: self.bytes(self.lengths.payload.clone()),
+            payload: self.bytes(self.shape.payload.clone()),
             qos: self.rng.u8(..=1),
             retain: self.rng.u8(..8) == 0,
             properties: Vec::new(),
@@ -213,7 +212,7 @@ impl Generator {
 
     /// An ASCII topic name.
     pub fn topic(&mut self) -> String {
-        let length = self.rng.usize(self.lengths.topic.clone());
+        let length = self.rng.usize(self.shape.topic.clone());
         let mut topic = self.word(3..=10);
         while topic.len() < length {
             topic = topic + "/" + &self.word(3..=10);
@@ -238,6 +237,16 @@ impl Generator {
         let mut message = self.message();
         change(self, &mut message);
         Sample::Publish { id: if message.qos == 0 { 0 } else { self.id() }, message }
+    }
+
+    fn some_of(&mut self, mut all: Vec<Property>, count: RangeInclusive<usize>) -> Vec<Property> {
+        for _ in self.rng.usize(count)..all.len() {
+            all.remove(self.rng.usize(..all.len()));
+        }
+        if self.shape.shuffled {
+            self.rng.shuffle(&mut all);
+        }
+        all
     }
 
     fn user_property(&mut self) -> Property {

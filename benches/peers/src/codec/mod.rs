@@ -19,7 +19,7 @@ use self::lap::{Arrival, Use, decoding, encoding_ready_made};
 use self::ours::{Source, Target};
 use self::stream::Stream;
 use crate::race::{Entrant, race};
-use crate::workload::{Generator, Lengths, Protocol, Sample};
+use crate::workload::{Generator, Protocol, Sample, Shape};
 
 /// Race the codecs. Prints: name, our ns, fastest peer, its ns, ratio.
 #[derive(FromArgs)]
@@ -35,11 +35,14 @@ pub struct Options {
     #[argh(option, default = "21")]
     rounds: u32,
     /// topic lengths in bytes (default: 10-70)
-    #[argh(option, from_str_fn(range), default = "Lengths::default().topic")]
+    #[argh(option, from_str_fn(range), default = "Shape::default().topic")]
     topics: RangeInclusive<usize>,
     /// payload lengths in bytes (default: 8-128)
-    #[argh(option, from_str_fn(range), default = "Lengths::default().payload")]
+    #[argh(option, from_str_fn(range), default = "Shape::default().payload")]
     payloads: RangeInclusive<usize>,
+    /// put each packet's properties in an order of their own
+    #[argh(switch)]
+    shuffle: bool,
     /// decode each packet from a buffer that holds nothing else
     #[argh(switch)]
     singly: bool,
@@ -114,14 +117,21 @@ pub fn run(options: &Options) -> Result<(), String> {
     if let Some(unknown) = options.rows.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("no row is called {unknown:?}; there are {}", names.join(", ")));
     }
-    let lengths = Lengths { topic: options.topics.clone(), payload: options.payloads.clone() };
+    if *options.topics.end() > 256 {
+        return Err("mqttrs holds filters of at most 256 bytes".into());
+    }
+    let shape = Shape {
+        topic: options.topics.clone(),
+        payload: options.payloads.clone(),
+        shuffled: options.shuffle,
+    };
     let peers = if options.peers { usize::MAX } else { 1 };
     for &Row(name, protocols, count, draw, work) in ROWS {
         if !options.rows.is_empty() && !options.rows.iter().any(|row| row == name) {
             continue;
         }
         let results = protocols.iter().map(|&protocol| {
-            let mut generator = Generator::new(options.seed, protocol, lengths.clone());
+            let mut generator = Generator::new(options.seed, protocol, shape.clone());
             let stream = Stream::new(protocol, (0..count).map(|_| draw(&mut generator)).collect());
             (protocol, race(entrants(&stream, work, options), count, options.rounds))
         });

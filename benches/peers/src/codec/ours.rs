@@ -5,7 +5,9 @@ use std::iter;
 
 use argh::FromArgValue;
 use bytes::BytesMut;
-use mqtt_machine::packet::{Frame, Properties, PropertiesBuf, Property, Subscribe, Subscription};
+use mqtt_machine::packet::{
+    Connect, Frame, Properties, PropertiesBuf, Property, Publish, Subscribe, Subscription,
+};
 use mqtt_machine::{Error, Packet, Version};
 
 use super::lap::{self, Decoder, Output};
@@ -207,18 +209,19 @@ impl<const LEVEL: u8> Borrowed<LEVEL> {
             let mut buffer = PropertiesBuf::new([0; 2048]);
             timed(|| {
                 for (packet, parts) in iter::zip(&packets, &parts) {
-                    let mut built;
-                    let packet = if packet.properties().is_empty() {
-                        packet
-                    } else {
-                        parts.build(buffer.clear()).unwrap();
-                        built = *packet;
-                        match &mut built {
-                            Packet::Publish(p) => p.properties = buffer.as_properties(),
-                            Packet::Connect(p) => p.properties = buffer.as_properties(),
-                            _ => unreachable!("no stream has properties here"),
+                    let built;
+                    let packet = match packet {
+                        Packet::Publish(p) if !p.properties.is_empty() => {
+                            built = Publish { properties: parts.build(&mut buffer).unwrap(), ..*p }
+                                .into();
+                            &built
                         }
-                        &built
+                        Packet::Connect(p) if !p.properties.is_empty() => {
+                            built = Connect { properties: parts.build(&mut buffer).unwrap(), ..*p }
+                                .into();
+                            &built
+                        }
+                        whole => whole,
                     };
                     W::write(packet, version, out).unwrap();
                 }
@@ -265,7 +268,10 @@ impl<'a> Parts<'a> {
     }
 
     #[inline(always)]
-    fn build(&self, buffer: &mut PropertiesBuf<[u8; 2048]>) -> Result<(), Error> {
+    fn build<'b>(
+        &self,
+        buffer: &'b mut PropertiesBuf<[u8; 2048]>,
+    ) -> Result<Properties<'b>, Error> {
         macro_rules! set {
             ($($name:ident)*) => {$(
                 if let Some(value) = self.$name {
@@ -273,11 +279,12 @@ impl<'a> Parts<'a> {
                 }
             )*};
         }
+        buffer.clear();
         set!(message_expiry topic_alias content_type response_topic correlation_data);
         set!(session_expiry receive_maximum maximum_packet_size);
         for (name, value) in &self.user {
             buffer.user_property(name, value)?;
         }
-        Ok(())
+        Ok(buffer.as_properties())
     }
 }
