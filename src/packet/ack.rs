@@ -34,12 +34,22 @@ impl<'a> Ack<'a> {
     }
 }
 
+/// The body of a plain success, whose size is known when compiling.
+impl Body for PacketId {
+    #[inline(always)]
+    fn check(&self, _: PacketType, _: Version) -> Result<(), Error> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn write(&self, _: Version, sink: &mut impl Sink) {
+        sink.u16(self.get());
+    }
+}
+
 impl Body for Ack<'_> {
     #[inline(always)]
     fn check(&self, packet: PacketType, version: Version) -> Result<(), Error> {
-        if is_plain(self.reason, self.properties) {
-            return Ok(());
-        }
         self.reason.check(packet, version)?;
         self.properties.check(Place::Ack, version)
     }

@@ -120,15 +120,18 @@ impl<'a> Connect<'a> {
         };
         let level = reader.u8(Field::ProtocolLevel)?;
         let bridge = level & BRIDGE != 0;
-        Version::from_level(level & !BRIDGE)
-            .filter(|&version| {
-                (version == Version::V3_1) == is_v3_1 && !(bridge && version.is_v5())
-            })
-            .filter(|&version| expected.is_none_or(|expected| expected == version))
-            .map(|version| (version, bridge))
-            .ok_or_else(|| {
-                reader.reject(ErrorKind::UnsupportedLevel(level), Field::ProtocolLevel, 1)
-            })
+        let version = match (is_v3_1, level & !BRIDGE, bridge) {
+            (true, 3, _) => Some(Version::V3_1),
+            (false, 4, _) => Some(Version::V3_1_1),
+            (false, 5, false) => Some(Version::V5),
+            _ => None,
+        };
+        match version {
+            Some(version) if expected.is_none_or(|expected| expected == version) => {
+                Ok((version, bridge))
+            }
+            _ => Err(reader.reject(ErrorKind::UnsupportedLevel(level), Field::ProtocolLevel, 1)),
+        }
     }
 
     /// Reads what follows the protocol level.
@@ -186,11 +189,18 @@ fn check_flags(flags: u8, version: Version) -> Result<(), ErrorKind> {
         Err(ErrorKind::WillQoSWithoutWill)
     } else if flags & (WILL | WILL_RETAIN) == WILL_RETAIN {
         Err(ErrorKind::WillRetainWithoutWill)
-    } else if flags & (USER_NAME | PASSWORD) == PASSWORD && !version.is_v5() {
-        Err(ErrorKind::PasswordWithoutUserName)
     } else {
-        Ok(())
+        check_credentials(flags, version)
     }
+}
+
+/// The one rule for the flags that a [`Connect`] is able to break.
+#[inline(always)]
+fn check_credentials(flags: u8, version: Version) -> Result<(), ErrorKind> {
+    if flags & (USER_NAME | PASSWORD) == PASSWORD && !version.is_v5() {
+        return Err(ErrorKind::PasswordWithoutUserName);
+    }
+    Ok(())
 }
 
 #[inline(always)]
@@ -209,11 +219,14 @@ impl Body for Connect<'_> {
         if self.version != version || (self.bridge && version.is_v5()) {
             return Err(ErrorKind::NotInVersion(version).in_field(Field::ProtocolLevel));
         }
-        check_flags(self.connect_flags(), version)
+        check_credentials(self.connect_flags(), version)
             .map_err(|kind| kind.in_field(Field::ConnectFlags))?;
         self.properties.check(Place::Connect, version)?;
         check_authentication(self.properties)?;
-        self.will.as_ref().map_or(Ok(()), |will| will.properties.check(Place::Will, version))
+        match &self.will {
+            Some(will) => will.properties.check(Place::Will, version),
+            None => Ok(()),
+        }
     }
 
     #[inline(always)]
@@ -230,8 +243,7 @@ impl Body for Connect<'_> {
         if let Some(will) = &self.will {
             will.properties.write(version, sink);
             sink.topic(will.topic.as_bytes());
-            sink.u16(will.payload.as_bytes().len() as u16);
-            sink.block(will.payload.as_bytes());
+            sink.prefixed_by::<16, 9>(will.payload.as_bytes());
         }
         if let Some(user_name) = self.user_name {
             sink.prefixed(user_name.as_bytes());

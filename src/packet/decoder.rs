@@ -94,72 +94,74 @@ impl Decoder {
         Ok(Some(header))
     }
 
+    /// Messages and their acks are read in the caller's loop, and other packets out of line. It is
+    /// one `match` for all, so that a packet's type costs one mispredicted branch at most.
     #[inline(always)]
     pub(super) fn run<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
-        match input.first() {
-            Some(0x30..0x40) => self.take(
-                input,
-                mode,
-                #[inline(always)]
-                |header, reader, _| Ok(Packet::Publish(Publish::read(header.first, reader)?)),
-            ),
-            Some(0x40..0x80) => self.take(
-                input,
-                mode,
-                #[inline(always)]
-                |header, reader, _| {
-                    Ok(Packet::ack(header.packet, Ack::read(header.packet, reader)?))
-                },
-            ),
-            _ => {
+        macro_rules! inline {
+            (|$header:pat_param, $reader:pat_param| $packet:expr) => {
+                self.take(
+                    input,
+                    mode,
+                    #[inline(always)]
+                    |$header, $reader, _| Ok($packet),
+                )
+            };
+        }
+        macro_rules! apart {
+            (|$header:pat_param, $reader:pat_param, $version:pat_param| $packet:expr) => {{
                 // Lending copies lets the caller's own stay in registers.
                 let (mut decoder, mut unread) = (*self, *input);
-                let decoded = match unread.first() {
-                    Some(0x10) => decoder.take_connect(&mut unread, mode),
-                    _ => decoder.take_rare(&mut unread, mode),
-                };
+                let decoded = decoder.take_apart(
+                    &mut unread,
+                    mode,
+                    #[inline(always)]
+                    |$header, $reader, $version| Ok($packet),
+                );
                 (*self, *input) = (decoder, unread);
                 decoded
+            }};
+        }
+        let Some(&first) = input.first() else { return Ok(None) };
+        match first >> 4 {
+            1 => apart!(|header, reader, version| {
+                let (named, bridge) = Connect::read_protocol(reader, *version)?;
+                (reader.version, *version) = (named, Some(named));
+                header.check_padding(*version)?;
+                Packet::Connect(Connect::read(bridge, reader)?)
+            }),
+            2 => apart!(|_, reader, _| Packet::ConnAck(ConnAck::read(reader)?)),
+            3 => inline!(|header, reader| Packet::Publish(Publish::read(header.first, reader)?)),
+            4..=7 => inline!(|header, reader| Packet::ack(
+                header.packet,
+                Ack::read(header.packet, reader)?
+            )),
+            8 => apart!(|_, reader, _| Packet::Subscribe(Subscribe::read(reader)?)),
+            9 => apart!(|_, reader, _| Packet::SubAck(SubAck::read(PacketType::SubAck, reader)?)),
+            10 => apart!(|_, reader, _| Packet::Unsubscribe(Unsubscribe::read(reader)?)),
+            11 => {
+                apart!(|_, reader, _| Packet::UnsubAck(SubAck::read(PacketType::UnsubAck, reader)?))
             }
+            12 => apart!(|_, _, _| Packet::PingReq),
+            13 => apart!(|_, _, _| Packet::PingResp),
+            14 => apart!(|_, reader, _| Packet::Disconnect(Disconnect::read(reader)?)),
+            // The header refuses type 0.
+            _ => apart!(|_, reader, _| Packet::Auth(Auth::read(reader)?)),
         }
     }
 
     #[inline(never)]
-    fn take_connect<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
-        self.take(
-            input,
-            mode,
-            #[inline(always)]
-            |header, reader, version| {
-                let (named, bridge) = Connect::read_protocol(reader, *version)?;
-                (reader.version, *version) = (named, Some(named));
-                header.check_padding(*version)?;
-                Ok(Packet::Connect(Connect::read(bridge, reader)?))
-            },
-        )
-    }
-
-    /// Out of line, so that a caller's loop holds only messages and their acks.
-    #[inline(never)]
-    fn take_rare<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
-        self.take(
-            input,
-            mode,
-            #[inline(always)]
-            |Header { packet, .. }, reader, _| {
-                Ok(match packet {
-                    PacketType::ConnAck => Packet::ConnAck(ConnAck::read(reader)?),
-                    PacketType::Subscribe => Packet::Subscribe(Subscribe::read(reader)?),
-                    PacketType::SubAck => Packet::SubAck(SubAck::read(packet, reader)?),
-                    PacketType::Unsubscribe => Packet::Unsubscribe(Unsubscribe::read(reader)?),
-                    PacketType::UnsubAck => Packet::UnsubAck(SubAck::read(packet, reader)?),
-                    PacketType::Disconnect => Packet::Disconnect(Disconnect::read(reader)?),
-                    PacketType::Auth => Packet::Auth(Auth::read(reader)?),
-                    PacketType::PingReq => Packet::PingReq,
-                    _ => Packet::PingResp,
-                })
-            },
-        )
+    fn take_apart<'a, M: Mode<'a>>(
+        &mut self,
+        input: &mut &'a [u8],
+        mode: M,
+        parse: impl FnOnce(
+            Header,
+            &mut Reader<'a, M>,
+            &mut Option<Version>,
+        ) -> Result<Packet<'a>, M::Error>,
+    ) -> Decoded<'a> {
+        self.take(input, mode, parse)
     }
 
     /// Cuts a frame and has `parse` read all of its body. That may name the version, which then

@@ -1,4 +1,4 @@
-use super::{MAX_PACKET_SIZE, Packet};
+use super::{MAX_PACKET_SIZE, Packet, ack};
 use crate::wire::{Counter, Error, ErrorKind, PacketType, Sink, VarInt, Version, Writer};
 
 /// What follows a packet's fixed header.
@@ -42,12 +42,13 @@ impl<'b, B: Body> Measured<'b, B> {
     #[inline(always)]
     fn new(body: &'b B, packet: PacketType, version: Version) -> Result<Self, Error> {
         body.check(packet, version)?;
-        let mut size = Counter(body.payload().map_or(0, <[u8]>::len));
+        let mut size = Counter(body.payload().map_or(0, <[u8]>::len) as u64);
         body.write(version, &mut size);
-        if size.0 > VarInt::MAX.get() as usize {
-            return Err(ErrorKind::too_large(size.0.saturating_add(5), MAX_PACKET_SIZE).into());
+        let remaining = usize::try_from(size.0).unwrap_or(usize::MAX);
+        if remaining > VarInt::MAX.get() as usize {
+            return Err(ErrorKind::too_large(remaining.saturating_add(5), MAX_PACKET_SIZE).into());
         }
-        Ok(Self { body, packet, version, remaining: size.0 })
+        Ok(Self { body, packet, version, remaining })
     }
 
     #[inline(always)]
@@ -56,16 +57,11 @@ impl<'b, B: Body> Measured<'b, B> {
     }
 
     #[inline(always)]
-    fn write_head(&self, sink: &mut impl Sink) {
+    fn write(&self, with_payload: bool, sink: &mut impl Sink) {
         sink.u8(self.packet.first_byte() | self.body.flags());
         sink.varint(self.remaining);
         self.body.write(self.version, sink);
-    }
-
-    #[inline(always)]
-    fn write(&self, sink: &mut impl Sink) {
-        self.write_head(sink);
-        if let Some(payload) = self.body.payload() {
+        if with_payload && let Some(payload) = self.body.payload() {
             sink.block(payload);
         }
     }
@@ -89,8 +85,10 @@ impl Target for &mut [u8] {
     #[inline(always)]
     fn take(self, packet: Measured<'_, impl Body>) -> Result<usize, ErrorKind> {
         let len = packet.len();
-        packet
-            .write(&mut Writer(self.get_mut(..len).ok_or(ErrorKind::BufferTooSmall(len as u32))?));
+        packet.write(
+            true,
+            &mut Writer(self.get_mut(..len).ok_or(ErrorKind::BufferTooSmall(len as u32))?),
+        );
         Ok(len)
     }
 }
@@ -98,25 +96,36 @@ impl Target for &mut [u8] {
 #[cfg(feature = "alloc")]
 struct Append<'b, B> {
     buffer: &'b mut B,
-    /// How much of a payload to leave out: all of it, or none.
-    omit: usize,
+    with_payload: bool,
 }
 
 #[cfg(feature = "alloc")]
 impl<B: bytes::BufMut> Target for Append<'_, B> {
     #[inline(always)]
     fn take(self, packet: Measured<'_, impl Body>) -> Result<usize, ErrorKind> {
-        let needed = packet.len() - self.omit;
+        let len = packet.len();
+        let needed =
+            len - packet.body.payload().filter(|_| !self.with_payload).map_or(0, <[u8]>::len);
         if self.buffer.remaining_mut() < needed {
             return Err(ErrorKind::BufferTooSmall(needed as u32));
         }
-        let mut sink = crate::wire::Appender(self.buffer);
-        match self.omit {
-            0 => packet.write(&mut sink),
-            _ => packet.write_head(&mut sink),
+        // A `BufMut` takes bytes only through `memcpy`. One call costs less than one for each field.
+        let mut stage = [0; 256];
+        match stage.get_mut(..needed) {
+            Some(stage) => {
+                packet.write(self.with_payload, &mut Writer(stage));
+                self.buffer.put_slice(stage);
+            }
+            None => append_large(packet, self),
         }
-        Ok(packet.len())
+        Ok(len)
     }
+}
+
+#[cfg(feature = "alloc")]
+#[inline(never)]
+fn append_large(packet: Measured<'_, impl Body>, target: Append<'_, impl bytes::BufMut>) {
+    packet.write(target.with_payload, &mut crate::wire::Appender(target.buffer));
 }
 
 #[inline(always)]
@@ -133,13 +142,24 @@ fn emit(
     result.map_err(|error| error.in_packet(Some(packet), Some(version)))
 }
 
+/// A function for each kind of body, so that none pays for the registers of another.
+#[inline(never)]
+fn emit_apart(
+    body: &impl Body,
+    packet: PacketType,
+    version: Version,
+    target: impl Target,
+) -> Result<usize, Error> {
+    emit(body, packet, version, target)
+}
+
 impl<'a> Packet<'a> {
     /// The number of bytes that encoding writes.
     ///
     /// # Errors
     /// If the packet is one that the decoder would refuse, has content that `version` cannot
     /// carry, or is larger than [`MAX_PACKET_SIZE`].
-    #[inline]
+    #[inline(always)]
     pub fn encoded_len(&self, version: Version) -> Result<usize, Error> {
         self.emit(version, SizeOnly)
     }
@@ -149,7 +169,7 @@ impl<'a> Packet<'a> {
     /// # Errors
     /// As [`encoded_len`](Self::encoded_len), or [`ErrorKind::BufferTooSmall`]. Nothing is
     /// written then.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self, version: Version, buffer: &mut [u8]) -> Result<usize, Error> {
         self.emit(version, buffer)
     }
@@ -159,13 +179,13 @@ impl<'a> Packet<'a> {
     /// # Errors
     /// As [`encode`](Self::encode).
     #[cfg(feature = "alloc")]
-    #[inline]
+    #[inline(always)]
     pub fn encode_to(
         &self,
         version: Version,
         buffer: &mut impl bytes::BufMut,
     ) -> Result<usize, Error> {
-        self.emit(version, Append { buffer, omit: 0 })
+        self.emit(version, Append { buffer, with_payload: true })
     }
 
     /// Appends all but a PUBLISH's payload to `head` and returns that payload, uncopied, to be
@@ -174,7 +194,7 @@ impl<'a> Packet<'a> {
     /// # Errors
     /// As [`encode`](Self::encode).
     #[cfg(feature = "alloc")]
-    #[inline]
+    #[inline(always)]
     pub fn encode_vectored(
         &self,
         version: Version,
@@ -184,7 +204,7 @@ impl<'a> Packet<'a> {
             Self::Publish(publish) => publish.payload,
             _ => &[],
         };
-        self.emit(version, Append { buffer: head, omit: payload.len() })?;
+        self.emit(version, Append { buffer: head, with_payload: false })?;
         Ok(payload)
     }
 
@@ -192,8 +212,14 @@ impl<'a> Packet<'a> {
     fn emit(&self, version: Version, target: impl Target) -> Result<usize, Error> {
         match self {
             Self::Publish(publish) => emit(publish, PacketType::Publish, version, target),
-            Self::PubAck(ack) | Self::PubRec(ack) | Self::PubRel(ack) | Self::PubComp(ack) => {
-                emit(ack, self.packet_type(), version, target)
+            Self::PubAck(ack) | Self::PubRec(ack) | Self::PubRel(ack) | Self::PubComp(ack)
+                if ack::is_plain(ack.reason, ack.properties) =>
+            {
+                emit(&ack.id, self.packet_type(), version, target)
+            }
+            Self::Connect(connect) => emit_apart(connect, PacketType::Connect, version, target),
+            Self::Subscribe(subscribe) => {
+                emit_apart(subscribe, PacketType::Subscribe, version, target)
             }
             _ => self.emit_rare(version, target),
         }
@@ -204,14 +230,17 @@ impl<'a> Packet<'a> {
     fn emit_rare(&self, version: Version, target: impl Target) -> Result<usize, Error> {
         let packet = self.packet_type();
         match self {
-            Self::Connect(body) => emit(body, packet, version, target),
-            Self::ConnAck(body) => emit(body, packet, version, target),
-            Self::Subscribe(body) => emit(body, packet, version, target),
-            Self::Unsubscribe(body) => emit(body, packet, version, target),
-            Self::SubAck(body) | Self::UnsubAck(body) => emit(body, packet, version, target),
-            Self::Disconnect(body) => emit(body, packet, version, target),
-            Self::Auth(body) => emit(body, packet, version, target),
-            _ => emit(&(), packet, version, target),
+            Self::Connect(body) => emit_apart(body, packet, version, target),
+            Self::ConnAck(body) => emit_apart(body, packet, version, target),
+            Self::PubAck(body) | Self::PubRec(body) | Self::PubRel(body) | Self::PubComp(body) => {
+                emit_apart(body, packet, version, target)
+            }
+            Self::Subscribe(body) => emit_apart(body, packet, version, target),
+            Self::Unsubscribe(body) => emit_apart(body, packet, version, target),
+            Self::SubAck(body) | Self::UnsubAck(body) => emit_apart(body, packet, version, target),
+            Self::Disconnect(body) => emit_apart(body, packet, version, target),
+            Self::Auth(body) => emit_apart(body, packet, version, target),
+            _ => emit_apart(&(), packet, version, target),
         }
     }
 }

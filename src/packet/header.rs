@@ -29,8 +29,8 @@ impl Header {
         let header = |remaining: usize, width, padded| {
             Ok(Some(Self { first, packet, len: 1 + width, remaining, padded }))
         };
-        // The sizes of messages straddle 128 at random. Those of other packets are predictable.
-        if first >> 4 == PacketType::Publish as u8
+        // Most sizes straddle 128 at random. An ack's is predictable, and a branch is then faster.
+        if !matches!(first, 0x40..0x80)
             && let Some((remaining, width)) = VarInt::decode_short(rest)
         {
             return header(remaining, width, false);

@@ -59,11 +59,30 @@ impl<'a, T: ListItem<'a>> List<'a, T> {
         if self.is_empty() { Err(ErrorKind::Empty.in_field(Field::Payload)) } else { Ok(()) }
     }
 
+    /// Checks that there is an item, and that each passes.
+    #[inline(always)]
+    pub(super) fn check(&self, check_item: impl Fn(T) -> Result<(), Error>) -> Result<(), Error> {
+        self.check_not_empty()?;
+        match self.0 {
+            Source::Wire { .. } => self.iter().try_for_each(check_item),
+            Source::Items(items) => {
+                for &item in items {
+                    check_item(item)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
     #[inline(always)]
     pub(super) fn write<S: Sink>(&self, sink: &mut S, write_item: impl Fn(T, &mut S)) {
         match self.0 {
             Source::Wire { bytes, .. } => sink.put(bytes),
-            Source::Items(items) => items.iter().for_each(|&item| write_item(item, sink)),
+            Source::Items(items) => {
+                for &item in items {
+                    write_item(item, sink);
+                }
+            }
         }
     }
 }
@@ -112,7 +131,7 @@ pub struct ListIter<'a, T: ListItem<'a>>(List<'a, T>);
 impl<'a, T: ListItem<'a>> Iterator for ListIter<'a, T> {
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
         match &mut self.0.0 {
             Source::Items(items) => items.split_off_first().copied(),
@@ -146,7 +165,7 @@ macro_rules! list_items {
         impl<'a> ListItem<'a> for $type {}
 
         impl<'a> sealed::Reread<'a> for $type {
-            #[inline]
+            #[inline(always)]
             fn reread(bytes: &mut &'a [u8]) -> Option<Self> {
                 let mut reader = Reader::trusting(bytes);
                 let item = $read(&mut reader).ok()?;

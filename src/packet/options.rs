@@ -88,7 +88,9 @@ impl SubscriptionOptions {
 
     #[inline]
     pub(super) const fn check(self, version: Version) -> Result<(), Error> {
-        if version.is_v5() || self.to_byte() & !QOS == 0 {
+        if version.is_v5()
+            || !(self.no_local | self.retain_as_published | (self.retain_handling as u8 != 0))
+        {
             Ok(())
         } else {
             Err(ErrorKind::NotInVersion(version).in_field(Field::Options))

@@ -62,7 +62,9 @@ impl<B: Storage> PropertiesBuf<B> {
             .map_err(|kind| kind.in_property(id))?;
         let mut size = Counter(0);
         property.write(&mut size);
-        property.write(&mut Writer(self.reserve(size.0).map_err(|kind| kind.in_property(id))?));
+        property.write(&mut Writer(
+            self.reserve(size.0 as usize).map_err(|kind| kind.in_property(id))?,
+        ));
         self.present = present;
         Ok(self)
     }
@@ -71,12 +73,10 @@ impl<B: Storage> PropertiesBuf<B> {
     ///
     /// # Errors
     /// If [`Text::new`] refuses either string, or the storage is full.
-    #[inline]
+    #[inline(always)]
     pub fn user_property(&mut self, name: &str, value: &str) -> Result<&mut Self, Error> {
-        let text = |text| {
-            Text::new(text).map_err(|error| error.in_field(Field::Property(PropertyId::User)))
-        };
-        self.push(Property::User(text(name)?, text(value)?))
+        let place = |error: Error| error.in_field(Field::Property(PropertyId::User));
+        self.push(Property::User(Text::new(name).map_err(place)?, Text::new(value).map_err(place)?))
     }
 
     /// Appends properties, such as those of another packet.

@@ -100,7 +100,7 @@ macro_rules! properties {
             ///
             /// # Errors
             /// If the property cannot have this value, or [`push`](Self::push) refuses it.
-            #[inline]
+            #[inline(always)]
             pub fn $name(&mut self, value: $plain) -> Result<&mut Self, Error> {
                 let value = <$type as PropertyValue>::check(value).map_err(|error| error.in_field(Field::Property(PropertyId::$variant)))?;
                 self.push(Property::$variant(value))

@@ -80,22 +80,28 @@ impl Body for Subscribe<'_> {
     #[inline(always)]
     fn check(&self, _: PacketType, version: Version) -> Result<(), Error> {
         self.properties.check(Place::Subscribe, version)?;
-        self.subscriptions.check_not_empty()?;
-        self.subscriptions.iter().try_for_each(|subscription| {
-            check_filter(subscription.filter, version)?;
-            subscription.options.check(version)?;
-            subscription.check_no_local()
-        })
+        self.subscriptions.check(
+            #[inline(always)]
+            |subscription| {
+                check_filter(subscription.filter, version)?;
+                subscription.options.check(version)?;
+                subscription.check_no_local()
+            },
+        )
     }
 
     #[inline(always)]
     fn write(&self, version: Version, sink: &mut impl Sink) {
         sink.u16(self.id.get());
         self.properties.write(version, sink);
-        self.subscriptions.write(sink, |subscription, sink| {
-            sink.topic(subscription.filter.as_bytes());
-            sink.u8(subscription.options.to_byte());
-        });
+        self.subscriptions.write(
+            sink,
+            #[inline(always)]
+            |subscription, sink| {
+                sink.topic(subscription.filter.as_bytes());
+                sink.u8(subscription.options.to_byte());
+            },
+        );
     }
 }
 
@@ -131,8 +137,7 @@ impl Body for Unsubscribe<'_> {
     #[inline(always)]
     fn check(&self, _: PacketType, version: Version) -> Result<(), Error> {
         self.properties.check(Place::Unsubscribe, version)?;
-        self.filters.check_not_empty()?;
-        self.filters.iter().try_for_each(|filter| check_filter(filter, version))
+        self.filters.check(|filter| check_filter(filter, version))
     }
 
     #[inline(always)]

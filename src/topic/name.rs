@@ -16,7 +16,7 @@ impl<'a> TopicName<'a> {
     ///
     /// # Errors
     /// [`ErrorKind::Empty`], [`ErrorKind::WildcardInTopic`], or what [`Text::new`] refuses.
-    #[inline]
+    #[inline(always)]
     pub fn new(topic: &'a str) -> Result<Self, Error> {
         let bytes = topic.as_bytes();
         if !(1..=usize::from(u16::MAX)).contains(&bytes.len())

@@ -197,9 +197,9 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
         self.text_with(
             field,
             #[inline(always)]
-            |bytes, window| match scan::is_free_of::<NotPlainText, 2>(bytes, window) {
+            |bytes, window| match bytes.len() <= scan::free_prefix::<NotPlainText>(window) {
                 true => Ok(()),
-                false => Text::check(bytes),
+                false => Text::check_window(bytes, window),
             },
         )
     }

@@ -147,7 +147,7 @@ impl ReasonCode {
     }
 
     /// Whether `packet` can carry this reason under `version`.
-    #[inline]
+    #[inline(always)]
     pub fn is_valid_in(self, packet: PacketType, version: Version) -> bool {
         let listed = self.packets() & packet.bit() != 0;
         match (version, packet) {

@@ -1,6 +1,6 @@
 //! Finds bytes of a class, sixteen at a time.
 
-use wide::bytemuck::cast;
+use wide::bytemuck::{cast, pod_read_unaligned};
 use wide::i8x16;
 
 use super::cover;
@@ -80,15 +80,12 @@ pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(bytes: &[u8], window: &[
         let last = past & !(past >> 8) & 0xFF;
         if let Some(mut found) = members::<C>(window, last) {
             for index in 0..CHUNKS - 1 {
-                let Some(more) = members::<C>(window, cover::start(index, CHUNKS, last)) else {
-                    return is_free_of_slowly::<C>(bytes);
-                };
-                found |= more;
+                found |= members::<C>(window, cover::start::<CHUNKS>(index, last)).unwrap_or(found);
             }
             return (found.to_bitmask() | 1 << 16).trailing_zeros() as usize >= starts - last;
         }
     }
-    is_free_of_slowly::<C>(bytes)
+    is_free_of_any_length::<C>(bytes)
 }
 
 /// Whether there are 4 to 32 bytes and none is in the class, for bytes with nothing after them.
@@ -98,16 +95,35 @@ pub(crate) fn is_short_and_free_of<C: Class>(bytes: &[u8]) -> bool {
     let Some(last) = cover::last_start::<4, 8>(bytes.len()) else { return false };
     let mut words = [0; 8];
     for (index, word) in words.iter_mut().enumerate() {
-        let Some(chunk) = bytes[cover::start(index, 8, last)..].first_chunk() else { return false };
-        *word = u32::from_ne_bytes(*chunk);
+        let at = cover::start::<8>(index, last);
+        *word = pod_read_unaligned::<u32>(&bytes[at..at + 4]);
     }
     let [low, high] = cast(words);
     (C::lanes(low, low) | C::lanes(high, high)).none()
 }
 
+/// How many bytes at the front of `window` are known to be free of the class, up to 32.
+#[inline(always)]
+pub(crate) fn free_prefix<C: Class>(window: &[u8]) -> usize {
+    match (members::<C>(window, 16), members::<C>(window, 0)) {
+        (Some(high), Some(low)) => {
+            (low.to_bitmask() | high.to_bitmask() << 16).trailing_zeros() as usize
+        }
+        _ => 0,
+    }
+}
+
+/// Goes 64 bytes at a step, so that there are few exits to mispredict.
 #[inline(never)]
-fn is_free_of_slowly<C: Class>(bytes: &[u8]) -> bool {
-    find::<C>(bytes).is_none()
+fn is_free_of_any_length<C: Class>(bytes: &[u8]) -> bool {
+    let is_free = |block: &[u8]| {
+        let members = |at| members::<C>(block, at).unwrap_or_default();
+        (members(0) | members(16) | members(32) | members(48)).none()
+    };
+    let Some(last) = bytes.len().checked_sub(64 + C::REACH) else {
+        return find::<C>(bytes).is_none();
+    };
+    is_free(&bytes[last..]) && bytes.windows(64 + C::REACH).step_by(64).all(is_free)
 }
 
 /// Where the first member of the class starts.

@@ -1,6 +1,6 @@
 use core::fmt;
 
-use super::scan::{self, Null};
+use super::scan::{self, NotPlainText, Null};
 use super::{Error, ErrorKind, Flaw, binary, utf8};
 
 /// A string as MQTT allows it: up to 65,535 bytes of UTF-8, without U+0000.
@@ -19,11 +19,18 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub fn new(text: &'a str) -> Result<Self, Error> {
         let bytes = text.as_bytes();
+        if !scan::is_short_and_free_of::<Null>(bytes) {
+            Self::check_any_length(bytes)?;
+        }
+        Ok(Self(bytes))
+    }
+
+    #[inline(never)]
+    fn check_any_length(bytes: &[u8]) -> Result<(), Error> {
         binary::check_len(bytes)?;
-        if scan::is_short_and_free_of::<Null>(bytes) || scan::is_free_of::<Null, 5>(bytes, bytes) {
-            Ok(Self(bytes))
-        } else {
-            Err(first_flaw(bytes).into())
+        match scan::is_free_of::<Null, 5>(bytes, bytes) {
+            true => Ok(()),
+            false => Err(first_flaw(bytes).into()),
         }
     }
 
@@ -31,6 +38,11 @@ impl<'a> Text<'a> {
     #[inline]
     pub const fn is_empty(self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Checks `bytes`, with which `window` starts.
+    pub(crate) fn check_window(bytes: &[u8], window: &[u8]) -> Result<(), Flaw> {
+        if scan::is_free_of::<NotPlainText, 5>(bytes, window) { Ok(()) } else { Self::check(bytes) }
     }
 
     pub(crate) fn check(bytes: &[u8]) -> Result<(), Flaw> {

@@ -90,6 +90,14 @@ impl VarInt {
         (high.wrapping_sub(more) < 0x7F).then_some(((low & 0x7F) | (high << 7), 1 + more))
     }
 
+    /// The counterpart of [`decode_short`](Self::decode_short): the bytes, and how many count.
+    #[inline(always)]
+    pub(crate) fn encode_short(value: usize) -> Option<([u8; 2], usize)> {
+        let more = usize::from(value > 0x7F);
+        let word = (value & 0x7F) | (more << 7) | (value >> 7 << 8);
+        (value < 1 << 14).then_some(((word as u16).to_le_bytes(), 1 + more))
+    }
+
     /// Whether a form of `len` bytes is longer than the shortest.
     #[inline(always)]
     pub(crate) const fn is_padded_to(self, len: usize) -> bool {
@@ -98,7 +106,11 @@ impl VarInt {
 
     #[inline(always)]
     pub(crate) const fn width(value: usize) -> usize {
-        1 + (value >= 1 << 7) as usize + (value >= 1 << 14) as usize + (value >= 1 << 21) as usize
+        if value < 1 << 14 {
+            1 + (value >= 1 << 7) as usize
+        } else {
+            3 + (value >= 1 << 21) as usize
+        }
     }
 
     /// The encoding of `value` in the first [`width`](Self::width) bytes, without a branch.

@@ -40,7 +40,10 @@ pub(crate) trait Sink {
 
     #[inline(always)]
     fn varint(&mut self, value: usize) {
-        self.put_first(VarInt::spread(value), VarInt::width(value));
+        match VarInt::encode_short(value) {
+            Some((bytes, len)) => self.put_first(bytes, len),
+            None => self.put_first(VarInt::spread(value), VarInt::width(value)),
+        }
     }
 
     #[inline(always)]
@@ -50,25 +53,31 @@ pub(crate) trait Sink {
 
     /// A text or binary value, whose type has bounded its length.
     #[inline(always)]
-    fn prefixed(&mut self, bytes: &[u8]) {
+    fn prefixed_by<const WIDTH: usize, const COUNT: usize>(&mut self, bytes: &[u8]) {
         self.u16(bytes.len() as u16);
-        self.put_varied::<4, 8>(bytes);
+        self.put_varied::<WIDTH, COUNT>(bytes);
     }
 
-    /// Like [`prefixed`](Self::prefixed), for the greater length of a topic or a filter.
+    /// A name, a key or the like, which is mostly short.
+    #[inline(always)]
+    fn prefixed(&mut self, bytes: &[u8]) {
+        self.prefixed_by::<4, 8>(bytes);
+    }
+
+    /// A topic or a filter.
     #[inline(always)]
     fn topic(&mut self, bytes: &[u8]) {
-        self.u16(bytes.len() as u16);
-        self.put_varied::<16, 5>(bytes);
+        self.prefixed_by::<16, 5>(bytes);
     }
 }
 
-pub(crate) struct Counter(pub(crate) usize);
+/// Wide enough for any list of filters, even where `usize` is not.
+pub(crate) struct Counter(pub(crate) u64);
 
 impl Sink for Counter {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
-        self.0 = self.0.saturating_add(bytes.len());
+        self.0 += bytes.len() as u64;
     }
 }
 
