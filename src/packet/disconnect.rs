@@ -26,6 +26,12 @@ impl<'a> Disconnect<'a> {
     }
 }
 
+impl From<ReasonCode> for Disconnect<'_> {
+    fn from(reason: ReasonCode) -> Self {
+        Self::new(reason)
+    }
+}
+
 impl Body for Disconnect<'_> {
     fn check(&self, packet: PacketType, version: Version) -> Result<(), Error> {
         self.reason.check(packet, version)?;

@@ -2,9 +2,13 @@
 
 mod filter;
 mod name;
+#[cfg(feature = "alloc")]
+mod tree;
 
 pub use filter::TopicFilter;
 pub use name::TopicName;
+#[cfg(feature = "alloc")]
+pub use tree::{FilterTree, Matches};
 
 use crate::wire::scan::{self, Slash};
 

@@ -91,6 +91,7 @@ impl Error {
                 | MisplacedProperty,
                 _,
             ) => ReasonCode::MalformedPacket,
+            (Empty, Some(Field::ClientId)) => ReasonCode::ClientIdNotValid,
             (NotMqtt | UnsupportedLevel(_), _) => ReasonCode::UnsupportedProtocolVersion,
             (PacketTooLarge { .. }, _) => ReasonCode::PacketTooLarge,
             (BufferTooSmall(_), _) => ReasonCode::ImplementationSpecificError,

@@ -46,6 +46,7 @@ pub(super) fn broken_by(
         (Empty, Some(Unsubscribe), Some(Field::Payload)) => ["MQTT-3.10.3-2"; 2],
         (Empty, Some(SubAck), _) => ["MQTT-3.8.4-5", "MQTT-3.8.4-6"],
         (Empty, Some(UnsubAck), _) => ["", "MQTT-3.11.3-2"],
+        (Empty, _, Some(Field::ClientId)) => ["MQTT-3.1.3-8", ""],
         (Empty, ..) => ["MQTT-4.7.3-1"; 2],
         (Zero, Some(PubAck | PubRec | PubRel | PubComp), _) => ["MQTT-2.3.1-6", "MQTT-2.2.1-5"],
         (Zero, Some(SubAck | UnsubAck), _) => ["MQTT-2.3.1-7", "MQTT-2.2.1-6"],

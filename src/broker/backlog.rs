@@ -1,0 +1,91 @@
+//! The queue of a session or a group: its limits, and the back-pressure that it exerts.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
+use core::time::Duration;
+
+use super::ConnectionId;
+use super::connections::Connections;
+use super::held::Entry;
+use crate::Instant;
+use crate::session::{Queue, QueueLimits};
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    pub(super) queue: Queue<Entry>,
+    /// Present while the queue is over its soft limit and someone should be draining it.
+    congestion: Option<Box<Congestion>>,
+}
+
+struct Congestion {
+    /// When the queue counts as stalled, unless it moves.
+    stalls_at: Instant,
+    /// The publishers whose acknowledgements are held back.
+    waiters: BTreeSet<ConnectionId>,
+}
+
+impl Backlog {
+    #[inline]
+    pub(super) fn is_over_soft_limit(&self, limits: QueueLimits) -> bool {
+        self.queue.len() > limits.messages / 2 || self.queue.bytes() > limits.bytes / 2
+    }
+
+    /// Starts the stall time if it is not running, and holds back a publisher.
+    pub(super) fn congest(
+        &mut self,
+        stalls_at: Instant,
+        publisher: Option<ConnectionId>,
+        connections: &mut Connections,
+    ) {
+        let congestion = self
+            .congestion
+            .get_or_insert_with(|| Box::new(Congestion { stalls_at, waiters: BTreeSet::new() }));
+        if let Some(connection) = publisher
+            .filter(|&id| congestion.waiters.insert(id))
+            .and_then(|id| connections.get_mut(id))
+        {
+            connection.holders += 1;
+            connection.peer.link.hold_acks(true);
+        }
+    }
+
+    /// Notes that the subscriber has taken something.
+    #[inline]
+    pub(super) fn on_progress(
+        &mut self,
+        now: Instant,
+        stall_time: Duration,
+        limits: QueueLimits,
+        connections: &mut Connections,
+    ) {
+        if let Some(congestion) = &mut self.congestion {
+            congestion.stalls_at = now + stall_time;
+            self.relieve_if_short(limits, connections);
+        }
+    }
+
+    pub(super) fn relieve_if_short(&mut self, limits: QueueLimits, connections: &mut Connections) {
+        if !self.is_over_soft_limit(limits) {
+            self.relieve(connections);
+        }
+    }
+
+    /// Lets all publishers go.
+    pub(super) fn relieve(&mut self, connections: &mut Connections) {
+        for publisher in
+            self.congestion.take().into_iter().flat_map(|congestion| congestion.waiters)
+        {
+            connections.release(publisher);
+        }
+    }
+
+    #[inline]
+    pub(super) fn stalls_at(&self) -> Instant {
+        self.congestion.as_ref().map_or(Instant::NEVER, |congestion| congestion.stalls_at)
+    }
+
+    #[inline]
+    pub(super) fn deadline(&self) -> Instant {
+        self.stalls_at().min(self.queue.sweep_at())
+    }
+}

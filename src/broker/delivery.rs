@@ -1,0 +1,333 @@
+//! From a session's queue and cursors to the packets of its connection.
+
+use core::num::NonZeroU64;
+
+use super::arena::Key;
+use super::backlog::Backlog;
+use super::event::Events;
+use super::held::{Entry, HeldMessages, Terms};
+use super::retained::{RetainedStore, step_past};
+use super::routes::Routes;
+use super::routing::Queue;
+use super::sessions::{Extras, Session};
+use super::{Broker, ConnectionId, DropCause, Policy, Recipient, Who};
+use crate::Instant;
+use crate::packet::{Ack, Delivery};
+use crate::server::{CloseCause, Phase};
+use crate::session::{
+    Acked, Cargo, Hop, Link, Message, Next, Outbound, Queued, Source, Transmit, Window,
+};
+use crate::store::Journal;
+use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, Version};
+
+/// A session's queue and cursors, as the source of its next PUBLISH.
+struct Feed<'a, P> {
+    key: Key,
+    client_id: &'a alloc::sync::Arc<str>,
+    user_name: Option<&'a str>,
+    backlog: &'a mut Backlog,
+    extras: Option<&'a mut Extras>,
+    client: Client,
+    now: Instant,
+    /// The retained message that `peek` found, if it found one.
+    drawn: Option<(Key, Terms)>,
+    held: &'a mut HeldMessages,
+    retained: &'a RetainedStore,
+    routes: &'a Routes,
+    events: &'a mut Events,
+    journal: &'a mut Journal,
+    policy: &'a mut P,
+}
+
+/// What the connected client takes.
+#[derive(Clone, Copy)]
+struct Client {
+    version: Version,
+    max_packet_size: u32,
+}
+
+impl Client {
+    #[inline]
+    fn takes(self, message: &Message, expires: Instant, terms: &Terms) -> bool {
+        let expiry = (expires != Instant::NEVER).then_some(0);
+        let hop = terms.hop(Delivery::new(terms.qos, PacketId::MIN), expiry);
+        hop.check_size(message, self.version, self.max_packet_size).is_ok()
+    }
+}
+
+impl Terms {
+    #[inline]
+    fn hop(&self, delivery: Delivery, expiry: Option<u32>) -> Hop<'_> {
+        Hop { delivery, retain: self.retain, expiry, subscription_ids: &self.subscription_ids }
+    }
+}
+
+impl<P: Policy> Feed<'_, P> {
+    fn drop_entry(&mut self, entry: Entry, cause: DropCause) {
+        self.events.push_drop(
+            Recipient::Session(self.client_id.clone()),
+            self.held.message(&entry),
+            cause,
+        );
+        self.held.remove_entry(entry, self.journal);
+    }
+
+    /// Finds the next retained message of a cursor that is older than the queue's first entry.
+    fn draw(&mut self) -> Option<(Key, Terms)> {
+        let first_entry = self.backlog.queue.front().map_or(u64::MAX, |entry| entry.serial);
+        let cursors = &mut self.extras.as_mut()?.cursors;
+        while let Some(cursor) = cursors.front_mut().filter(|cursor| cursor.serial < first_entry) {
+            let (started, (filter, from)) = (cursor.serial, cursor.split());
+            let wish =
+                self.routes.find(self.key, filter).map(|key| self.routes.subscriptions[key].wish);
+            while let Some(wish) = wish
+                && let Some((message, value)) = self.retained.seek(filter, from)
+            {
+                let (held, mut terms) =
+                    (self.held.get(value.held), Terms { retain: true, ..Terms::default() });
+                terms.include(wish, message);
+                let is_wanted = held.serial < started
+                    && !held.expires.is_due(self.now)
+                    && !(wish.options.no_local && value.publisher.as_ref() == Some(self.client_id))
+                    && self.policy.deliver(
+                        Who { client_id: self.client_id, user_name: self.user_name },
+                        message,
+                    );
+                if is_wanted && self.client.takes(message, held.expires, &terms) {
+                    return Some((value.held, terms));
+                } else if is_wanted {
+                    self.events.push_drop(
+                        Recipient::Session(self.client_id.clone()),
+                        message,
+                        DropCause::TooLarge,
+                    );
+                }
+                step_past(from);
+            }
+            cursors.pop_front()?.forget(self.journal);
+        }
+        cursors.shrink_to(2 * cursors.len());
+        None
+    }
+
+    fn take_drawn(&mut self, held: Key, terms: Terms) -> Option<Entry> {
+        let cursor = self.extras.as_mut()?.cursors.front_mut()?;
+        step_past(&mut cursor.from);
+        cursor.save(self.journal);
+        Some(self.held.add_entry(held, terms, cursor.owner, self.journal))
+    }
+}
+
+impl<P: Policy> Source for Feed<'_, P> {
+    type Item = Entry;
+
+    #[inline]
+    fn journal(&mut self) -> &mut Journal {
+        self.journal
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Option<QoS> {
+        loop {
+            if self.extras.as_ref().is_some_and(|extras| !extras.cursors.is_empty()) {
+                self.drawn = self.draw();
+                if let Some((_, terms)) = &self.drawn {
+                    return Some(terms.qos);
+                }
+            }
+            let entry = self.backlog.queue.front()?;
+            let cause = if entry.expires.is_due(self.now) {
+                DropCause::Expired
+            } else if !self.client.takes(self.held.message(entry), entry.expires, &entry.terms) {
+                DropCause::TooLarge
+            } else {
+                return Some(entry.terms.qos);
+            };
+            let entry = self.backlog.queue.pop()?;
+            self.drop_entry(entry, cause);
+        }
+    }
+
+    #[inline]
+    fn take(&mut self) -> Option<Cargo<Entry>> {
+        let item = match self.drawn.take() {
+            Some((held, terms)) => self.take_drawn(held, terms)?,
+            None => self.backlog.queue.pop()?,
+        };
+        Some(Cargo {
+            size: item.size(),
+            key: NonZeroU64::new(item.serial).filter(|_| item.is_recorded),
+            item,
+        })
+    }
+
+    fn still_fits(&mut self, entry: &Entry) -> bool {
+        self.client.takes(self.held.message(entry), entry.expires, &entry.terms)
+    }
+
+    fn discard(&mut self, entry: Entry) {
+        self.drop_entry(entry, DropCause::TooLarge);
+    }
+}
+
+impl<P: Policy> Broker<P> {
+    #[inline]
+    fn feed(
+        &mut self,
+        connection: Key,
+        key: Key,
+    ) -> (Feed<'_, P>, &mut Outbound<Entry>, &mut Link) {
+        let link = &mut self.connections[connection].peer.link;
+        let Session { client_id, user_name, backlog, extras, outbound, .. } =
+            &mut self.sessions[key];
+        let feed = Feed {
+            key,
+            client_id,
+            user_name: user_name.as_deref(),
+            backlog,
+            extras: extras.as_deref_mut(),
+            client: Client { version: link.version, max_packet_size: link.max_packet_size },
+            now: self.clock.now(),
+            drawn: None,
+            held: &mut self.held,
+            retained: &self.retained,
+            routes: &self.routes,
+            events: &mut self.events,
+            journal: &mut self.journal,
+            policy: &mut self.policy,
+        };
+        (feed, outbound, link)
+    }
+
+    /// Lines up what was in flight on a session's last connection, for its new one.
+    pub(super) fn replay(&mut self, connection: Key, session: Key) {
+        let (mut feed, outbound, link) = self.feed(connection, session);
+        outbound.resume(&mut feed, link);
+    }
+
+    /// Lets go of what the last [`Transmit`] borrowed.
+    #[inline]
+    pub(super) fn clear_stage(&mut self) {
+        self.stage.clear();
+        if let Some(entry) = self.sent_once.take() {
+            self.held.remove_entry(entry, &mut self.journal);
+        }
+    }
+
+    /// The next packet to send on a connection. Control packets come first.
+    #[inline]
+    pub fn poll_transmit(
+        &mut self,
+        now: Instant,
+        connection: ConnectionId,
+    ) -> Option<Transmit<'_>> {
+        let (now, key) = (self.clock.advance(now), connection.key);
+        self.clear_stage();
+        self.connections.get(connection).filter(|it| !it.at_end)?;
+        if self.shutdown.is_some() {
+            self.close_if_drained(key);
+        }
+        let connection = &mut self.connections[key];
+        let (link, session) = (&mut connection.peer.link, connection.session);
+        if self.journal.is_stored(link.gate) {
+            if let Some(control) = link.next_control(&self.journal) {
+                let version = link.version;
+                if connection.peer.is_finished() {
+                    self.set_connection_timer(key);
+                }
+                return Some(self.stage.control(control, version));
+            }
+            if let Some(session) = session
+                && let Some(next) = self.next_message(key, session)
+            {
+                return self.transmit(now, key, session, next);
+            }
+        }
+        if !self.journal.is_stored(self.journal.latest()) {
+            self.connections.await_store(key);
+        }
+        None
+    }
+
+    #[inline]
+    fn next_message(&mut self, connection: Key, key: Key) -> Option<Next<Entry>> {
+        let bytes = self.config.connection.queue.bytes;
+        let (mut feed, outbound, link) = self.feed(connection, key);
+        let queued = feed.backlog.queue.len();
+        let next = outbound.next(&mut feed, Window { messages: link.window, bytes });
+        if next.is_some() || feed.backlog.queue.len() < queued {
+            self.on_progress(key);
+        }
+        next
+    }
+
+    #[inline]
+    fn transmit(
+        &mut self,
+        now: Instant,
+        connection: Key,
+        session: Key,
+        next: Next<Entry>,
+    ) -> Option<Transmit<'_>> {
+        let (entry, delivery) = match next {
+            Next::Once(entry) => (&*self.sent_once.insert(entry), Delivery::AT_MOST_ONCE),
+            Next::InFlight(id, delivery) => (self.sessions[session].outbound.item(id)?, delivery),
+        };
+        self.counters.sent += 1;
+        let message = self.held.message(entry);
+        let hop = entry.terms.hop(delivery, message.time_left(entry.expires, now));
+        Some(self.connections[connection].peer.link.transmit(message, hop, &mut self.stage.scratch))
+    }
+
+    /// Takes a subscriber's PUBACK, PUBREC or PUBCOMP.
+    #[inline]
+    pub(super) fn on_ack(
+        &mut self,
+        connection: Key,
+        key: Key,
+        packet: PacketType,
+        ack: &Ack<'_>,
+    ) -> Result<(), Error> {
+        let link = &mut self.connections[connection].peer.link;
+        let entry =
+            match self.sessions[key].outbound.acknowledge(packet, ack, link, &mut self.journal)? {
+                Acked::Done(entry, _) => entry,
+                Acked::TakenOver(entry) => entry.take(),
+                Acked::Spare => return Ok(()),
+            };
+        match entry {
+            Some(entry) if ack.reason.is_failure() => {
+                self.drop_entry(Queue::Session(key), entry, DropCause::Refused(ack.reason))
+            }
+            Some(entry) => self.held.remove_entry(entry, &mut self.journal),
+            None => {}
+        }
+        self.on_progress(key);
+        Ok(())
+    }
+
+    #[inline]
+    fn on_progress(&mut self, key: Key) {
+        let (stall_time, limits) = (self.config.stall_time, self.config.connection.queue);
+        self.sessions[key].backlog.on_progress(
+            self.clock.now(),
+            stall_time,
+            limits,
+            &mut self.connections,
+        );
+        self.offer_room(key);
+    }
+
+    /// During a shutdown, closes a connection that has been sent everything.
+    fn close_if_drained(&mut self, key: Key) {
+        let connection = &self.connections[key];
+        let is_drained = connection.session.map(|it| &self.sessions[it]).is_none_or(|session| {
+            session.backlog.queue.is_empty()
+                && session.outbound.len() == 0
+                && connection.peer.link.is_settled()
+        });
+        if is_drained && connection.peer.phase != Phase::Closing {
+            self.close(key, CloseCause::ByHost(ReasonCode::ServerShuttingDown));
+        }
+    }
+}

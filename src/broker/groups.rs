@@ -1,0 +1,315 @@
+//! Shared subscriptions. A group's messages wait in its own queue, and go in turn to the members
+//! that are connected and have room.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::num::NonZeroU64;
+use core::ops::Bound;
+
+use super::arena::Key;
+use super::backlog::Backlog;
+use super::held::{Entry, Terms};
+use super::routing::Queue;
+use super::timers::{Alarm, Timer};
+use super::{Broker, DropCause, Policy, Recipient};
+use crate::server::CloseCause;
+use crate::store::{Kind, Put};
+use crate::topic::TopicFilter;
+
+/// A group's serial number, which is never reused.
+pub(super) type GroupId = NonZeroU64;
+
+/// The most messages that a member is given ahead of its transport. The rest stay with the group,
+/// for whoever is quickest.
+const MOST_AHEAD: usize = 32;
+
+pub(super) struct Group {
+    pub(super) filter: Arc<str>,
+    pub(super) backlog: Backlog,
+    /// Each member's session, and its subscription.
+    members: BTreeMap<Key, Key>,
+    /// The connected members that are not known to be busy.
+    available: BTreeSet<Key>,
+    pub(super) connected: usize,
+    last_served: Key,
+    pub(super) alarm: Alarm,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    pub(super) all: BTreeMap<GroupId, Group>,
+    by_filter: BTreeMap<Arc<str>, GroupId>,
+    /// The groups that got messages back and have not dealt them out again.
+    returned_to: BTreeSet<GroupId>,
+}
+
+impl Groups {
+    pub(super) fn find(&self, filter: &str) -> Option<GroupId> {
+        self.by_filter.get(filter).copied()
+    }
+}
+
+impl Group {
+    pub(super) fn has_members(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// The available member that comes after `last`, going round.
+    fn member_after(&self, last: Key) -> Option<Key> {
+        self.available
+            .range((Bound::Excluded(last), Bound::Unbounded))
+            .next()
+            .or(self.available.first())
+            .copied()
+    }
+}
+
+impl<P: Policy> Broker<P> {
+    pub(super) fn add_group(&mut self, id: GroupId, filter: Arc<str>) {
+        self.routes.add_group(TopicFilter(filter.as_bytes()), id);
+        self.groups.by_filter.insert(filter.clone(), id);
+        let (backlog, members, available) = Default::default();
+        let group = Group {
+            filter,
+            backlog,
+            members,
+            available,
+            connected: 0,
+            last_served: Key::MAX,
+            alarm: Alarm::OFF,
+        };
+        self.groups.all.insert(id, group);
+    }
+
+    /// Makes a session a member by its new shared subscription.
+    pub(super) fn join_group(&mut self, key: Key, subscription: Key) {
+        let filter = self.routes.subscriptions[subscription].filter.clone();
+        let id = self.groups.find(&filter).unwrap_or_else(|| {
+            let id = GroupId::new(self.journal.next_serial()).unwrap_or(GroupId::MIN);
+            self.journal.put(Kind::Group.key(id.get()), |out| out.put_text(&*filter));
+            self.add_group(id, filter);
+            id
+        });
+        let (Some(group), session) = (self.groups.all.get_mut(&id), &mut self.sessions[key]) else {
+            return;
+        };
+        group.members.insert(key, subscription);
+        session.extras.get_or_insert_default().groups.insert(id);
+        if session.connection.is_some() {
+            group.connected += 1;
+            group.available.insert(key);
+            self.dispatch(id);
+        }
+    }
+
+    pub(super) fn leave_group(&mut self, key: Key, filter: &str) {
+        let Some(id) = self.groups.find(filter) else { return };
+        let (Some(group), session) = (self.groups.all.get_mut(&id), &mut self.sessions[key]) else {
+            return;
+        };
+        if let Some(extras) = &mut session.extras {
+            extras.groups.remove(&id);
+            extras.busy_in.remove(&id);
+        }
+        group.members.remove(&key);
+        group.available.remove(&key);
+        group.connected -= usize::from(session.connection.is_some());
+        if group.has_members() { self.dispatch(id) } else { self.end_group(id) }
+    }
+
+    pub(super) fn end_group(&mut self, id: GroupId) {
+        let Some(mut group) = self.groups.all.remove(&id) else { return };
+        self.groups.by_filter.remove(&group.filter);
+        self.routes.remove_group(TopicFilter(group.filter.as_bytes()), id);
+        self.timers.cancel(Timer::Group(id), &mut group.alarm);
+        self.journal.delete(Kind::Group.key(id.get()));
+        group.backlog.relieve(&mut self.connections);
+        while let Some(entry) = group.backlog.queue.pop() {
+            self.events.push_drop(
+                Recipient::Group(group.filter.clone()),
+                self.held.message(&entry),
+                DropCause::GroupEnded,
+            );
+            self.held.remove_entry(entry, &mut self.journal);
+        }
+    }
+
+    /// A session has a connection again.
+    pub(super) fn rejoin_groups(&mut self, key: Key) {
+        let Some(extras) = &mut self.sessions[key].extras else { return };
+        extras.busy_in.clone_from(&extras.groups);
+        for id in &extras.groups {
+            self.groups.all.entry(*id).and_modify(|group| group.connected += 1);
+        }
+        self.offer_room(key);
+    }
+
+    /// A session has lost its connection. What its groups gave it and it has not sent goes back.
+    pub(super) fn withdraw_from_groups(&mut self, key: Key, was_connected: bool) {
+        let session = &mut self.sessions[key];
+        let Some(extras) = &mut session.extras else { return };
+        extras.busy_in.clear();
+        for id in &extras.groups {
+            let Some(group) = self.groups.all.get_mut(id) else { continue };
+            group.available.remove(&key);
+            group.connected -= usize::from(was_connected);
+            self.groups.returned_to.insert(*id);
+        }
+        let can_go_back =
+            |entry: &Entry| entry.terms.group.is_some_and(|id| self.groups.all.contains_key(&id));
+        for entry in session.backlog.queue.extract(can_go_back).into_iter().rev() {
+            self.return_to_group(&entry);
+            self.held.remove_entry(entry, &mut self.journal);
+        }
+        self.dispatch_returned();
+    }
+
+    /// Puts a member's message back at the front of its group's queue, if it has a group still.
+    pub(super) fn return_to_group(&mut self, entry: &Entry) -> bool {
+        let Some((id, group)) =
+            entry.terms.group.and_then(|id| Some((id, self.groups.all.get_mut(&id)?)))
+        else {
+            return false;
+        };
+        let terms = Terms { qos: self.held.message(entry).qos(), ..Terms::default() };
+        let owner = Some(id).filter(|_| self.journal.is_on());
+        group.backlog.queue.push_front(self.held.add_entry(
+            entry.held,
+            terms,
+            owner,
+            &mut self.journal,
+        ));
+        self.groups.returned_to.insert(id);
+        true
+    }
+
+    pub(super) fn dispatch_returned(&mut self) {
+        while let Some(id) = self.groups.returned_to.pop_first() {
+            self.dispatch(id);
+        }
+    }
+
+    /// Lets the groups that found a session busy give it messages again, if it has room now.
+    #[inline]
+    pub(super) fn offer_room(&mut self, key: Key) {
+        let Some(extras) = &self.sessions[key].extras else { return };
+        if extras.busy_in.is_empty() || !self.has_room_for_shared(key) {
+            return;
+        }
+        // The groups take turns, or a busy one would starve the others.
+        let busy_in = &mut self.sessions[key].extras.get_or_insert_default().busy_in;
+        let mut ids: smallvec::SmallVec<[GroupId; 4]> = busy_in.iter().copied().collect();
+        ids.sort_by_key(|id| {
+            self.groups.all.get(id).and_then(|it| it.backlog.queue.front()).map(|it| it.serial)
+        });
+        for id in ids {
+            if !self.has_room_for_shared(key) {
+                break;
+            }
+            self.sessions[key].extras.get_or_insert_default().busy_in.remove(&id);
+            if let Some(group) = self.groups.all.get_mut(&id) {
+                group.available.insert(key);
+            }
+            self.dispatch(id);
+        }
+    }
+
+    fn has_room_for_shared(&self, key: Key) -> bool {
+        let (session, limits) = (&self.sessions[key], self.config.connection.queue);
+        let Some(connection) = session.connection else { return false };
+        let (queue, window) =
+            (&session.backlog.queue, usize::from(self.connections[connection].peer.link.window));
+        queue.len() < MOST_AHEAD.min(limits.messages.div_ceil(2))
+            && queue.bytes() <= limits.bytes / 2
+            && queue.len() + session.outbound.len() < window
+    }
+
+    /// Deals out a group's messages as far as its members have room.
+    pub(super) fn dispatch(&mut self, id: GroupId) {
+        let (now, limits) = (self.clock.now(), self.config.connection.queue);
+        while let Some(member) = self.choose_member(id) {
+            let Some(group) = self.groups.all.get_mut(&id) else { return };
+            let Some(entry) = group.backlog.queue.pop() else { return };
+            group.backlog.on_progress(now, self.config.stall_time, limits, &mut self.connections);
+            match member {
+                Ok((key, subscription)) => {
+                    group.last_served = key;
+                    self.hand_over(id, &entry, key, subscription);
+                    self.held.remove_entry(entry, &mut self.journal);
+                }
+                Err(cause) => self.drop_entry(Queue::Group(id), entry, cause),
+            }
+        }
+        let Some(group) = self.groups.all.get_mut(&id) else { return };
+        if group.connected == 0 {
+            group.backlog.relieve(&mut self.connections);
+        }
+        self.timers.advance(Timer::Group(id), &mut group.alarm, group.backlog.deadline());
+    }
+
+    /// The session and subscription that get the group's first message, or why none ever will.
+    /// It gives `None` if there is no message, or it has to wait.
+    fn choose_member(&mut self, id: GroupId) -> Option<Result<(Key, Key), DropCause>> {
+        let group = self.groups.all.get(&id)?;
+        let entry = group.backlog.queue.front()?;
+        if entry.expires.is_due(self.clock.now()) {
+            return Some(Err(DropCause::Expired));
+        }
+        let (held, mut candidate, mut any_denied) = (entry.held, group.last_served, false);
+        for _ in 0..group.available.len() {
+            candidate = self.groups.all.get(&id)?.member_after(candidate)?;
+            if !self.has_room_for_shared(candidate) {
+                self.groups.all.get_mut(&id)?.available.remove(&candidate);
+                self.sessions[candidate].extras.get_or_insert_default().busy_in.insert(id);
+            } else if self
+                .policy
+                .deliver(self.sessions[candidate].who(), &self.held.get(held).message)
+            {
+                return Some(Ok((candidate, *self.groups.all.get(&id)?.members.get(&candidate)?)));
+            } else {
+                any_denied = true;
+            }
+        }
+        let (mut members, message) =
+            (self.groups.all.get(&id)?.members.keys(), &self.held.get(held).message);
+        let is_hopeless = any_denied
+            && !members.any(|&key| self.policy.deliver(self.sessions[key].who(), message));
+        is_hopeless.then_some(Err(DropCause::Denied))
+    }
+
+    fn hand_over(&mut self, id: GroupId, entry: &Entry, key: Key, subscription: Key) {
+        let mut terms = Terms { group: Some(id), ..Terms::default() };
+        terms.include(self.routes.subscriptions[subscription].wish, self.held.message(entry));
+        // Even a session that is not durable must give the message back after a crash.
+        let session = &mut self.sessions[key];
+        let owner = NonZeroU64::new(session.serial).filter(|_| self.journal.is_on());
+        session.backlog.queue.push(self.held.add_entry(
+            entry.held,
+            terms,
+            owner,
+            &mut self.journal,
+        ));
+        self.timers.advance(Timer::Session(key), &mut session.alarm, entry.expires);
+        session.connection.into_iter().for_each(|connection| self.connections.wake(connection));
+    }
+
+    pub(super) fn on_group_timer(&mut self, id: GroupId) {
+        let now = self.clock.now();
+        let expired = self.groups.all.get_mut(&id).map(|group| group.backlog.queue.sweep(now));
+        for entry in expired.into_iter().flatten() {
+            self.drop_entry(Queue::Group(id), entry, DropCause::Expired);
+        }
+        self.dispatch(id);
+        let Some(group) = self.groups.all.get_mut(&id) else { return };
+        group.backlog.relieve_if_short(self.config.connection.queue, &mut self.connections);
+        let mut stalled = Vec::new();
+        if group.backlog.stalls_at().is_due(now) {
+            group.backlog.relieve(&mut self.connections);
+            let busy = group.members.keys().filter(|key| !group.available.contains(key));
+            stalled.extend(busy.filter_map(|&key| self.sessions[key].connection));
+        }
+        self.timers.set(Timer::Group(id), &mut group.alarm, group.backlog.deadline());
+        stalled.into_iter().for_each(|connection| self.evict(connection, CloseCause::Stalled));
+    }
+}

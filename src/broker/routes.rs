@@ -1,0 +1,171 @@
+//! Who is subscribed to what. Adding, replacing and removing one subscription take constant time.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
+use alloc::sync::Arc;
+
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+
+use super::arena::{Arena, Key};
+use super::groups::GroupId;
+use crate::Seed;
+use crate::packet::SubscriptionOptions;
+use crate::seed::{KeyedHash, ShortHash};
+use crate::topic::{FilterTree, TopicFilter};
+use crate::wire::SubscriptionId;
+
+/// A session's subscriptions, in no order.
+pub(super) type SubscriptionKeys = SmallVec<[Key; 4]>;
+
+pub(super) struct Subscription {
+    pub(super) filter: Arc<str>,
+    pub(super) wish: Wish,
+    /// Its name in the records.
+    pub(super) serial: u64,
+    session: Key,
+    hash: ShortHash,
+    place_in_session: u32,
+    /// Unused if it is shared.
+    place_in_route: u32,
+}
+
+impl Subscription {
+    pub(super) fn filter(&self) -> TopicFilter<'_> {
+        TopicFilter(self.filter.as_bytes())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Wish {
+    pub(super) options: SubscriptionOptions,
+    pub(super) id: Option<SubscriptionId>,
+}
+
+/// Everyone who wants one filter.
+#[derive(Default)]
+pub(super) struct Route {
+    pub(super) subscribers: SmallVec<[Subscriber; 1]>,
+    #[expect(clippy::box_collection, reason = "few routes have groups, and there may be millions")]
+    pub(super) groups: Option<Box<BTreeSet<GroupId>>>,
+}
+
+/// All that routing needs of a subscription, side by side with the others of its filter.
+#[derive(Clone, Copy)]
+pub(super) struct Subscriber {
+    pub(super) session: Key,
+    pub(super) wish: Wish,
+    subscription: Key,
+}
+
+pub(super) struct Routes {
+    pub(super) tree: FilterTree<Route>,
+    pub(super) subscriptions: Arena<Subscription>,
+    /// The subscriptions, by session and filter.
+    index: HashTable<Key>,
+    hash: KeyedHash,
+}
+
+impl Routes {
+    pub(super) fn new(seed: Seed) -> Self {
+        let (subscriptions, index) = Default::default();
+        Self { tree: FilterTree::new(seed), subscriptions, index, hash: KeyedHash::new(seed) }
+    }
+
+    pub(super) fn find(&self, session: Key, filter: TopicFilter<'_>) -> Option<Key> {
+        let is_it = |&key: &Key| {
+            self.subscriptions[key].session == session && self.subscriptions[key].filter() == filter
+        };
+        self.index.find(self.hash.of(session, filter.as_bytes()).wide(), is_it).copied()
+    }
+
+    /// Adds a subscription that the session does not have. A shared one is routed by its group.
+    pub(super) fn add(
+        &mut self,
+        session: Key,
+        own: &mut SubscriptionKeys,
+        filter: TopicFilter<'_>,
+        wish: Wish,
+        serial: u64,
+    ) -> Key {
+        let (key, hash) = (self.subscriptions.next_key(), self.hash.of(session, filter.as_bytes()));
+        let mut place_in_route = 0;
+        if filter.share_name().is_none() {
+            let subscribers = &mut self.tree.get_or_insert_with(filter, Route::default).subscribers;
+            place_in_route = subscribers.len() as u32;
+            subscribers.push(Subscriber { session, wish, subscription: key });
+        }
+        let (filter, place_in_session) = (filter.as_str().into(), own.len() as u32);
+        self.subscriptions.insert(Subscription {
+            filter,
+            wish,
+            serial,
+            session,
+            hash,
+            place_in_session,
+            place_in_route,
+        });
+        self.index.insert_unique(hash.wide(), key, |&key| self.subscriptions[key].hash.wide());
+        own.push(key);
+        key
+    }
+
+    pub(super) fn replace(&mut self, key: Key, wish: Wish) {
+        let subscription = &mut self.subscriptions[key];
+        subscription.wish = wish;
+        let filter = subscription.filter();
+        if let Some(route) = self.tree.get_mut(filter).filter(|_| filter.share_name().is_none()) {
+            route.subscribers[subscription.place_in_route as usize].wish = wish;
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: Key, own: &mut SubscriptionKeys) -> Subscription {
+        let subscription = self.subscriptions.remove(key);
+        if let Ok(entry) = self.index.find_entry(subscription.hash.wide(), |&other| other == key) {
+            entry.remove();
+        }
+        if self.index.is_empty() {
+            self.index = HashTable::new();
+        }
+        own.swap_remove(subscription.place_in_session as usize);
+        if let Some(&moved) = own.get(subscription.place_in_session as usize) {
+            self.subscriptions[moved].place_in_session = subscription.place_in_session;
+        }
+        let (filter, place) = (subscription.filter(), subscription.place_in_route);
+        if let Some(route) = self.tree.get_mut(filter).filter(|_| filter.share_name().is_none()) {
+            route.subscribers.swap_remove(place as usize);
+            if let Some(moved) = route.subscribers.get(place as usize) {
+                self.subscriptions[moved.subscription].place_in_route = place;
+            }
+            if route.subscribers.len() < route.subscribers.capacity() / 4 {
+                route.subscribers.shrink_to_fit();
+            }
+            if route.is_unused() {
+                self.tree.remove(filter);
+            }
+        }
+        subscription
+    }
+
+    pub(super) fn add_group(&mut self, filter: TopicFilter<'_>, group: GroupId) {
+        self.tree
+            .get_or_insert_with(filter, Route::default)
+            .groups
+            .get_or_insert_default()
+            .insert(group);
+    }
+
+    pub(super) fn remove_group(&mut self, filter: TopicFilter<'_>, group: GroupId) {
+        let Some(route) = self.tree.get_mut(filter) else { return };
+        route.groups.take_if(|groups| groups.remove(&group) && groups.is_empty());
+        if route.is_unused() {
+            self.tree.remove(filter);
+        }
+    }
+}
+
+impl Route {
+    fn is_unused(&self) -> bool {
+        self.subscribers.is_empty() && self.groups.is_none()
+    }
+}

@@ -1,0 +1,373 @@
+//! From one publication to the queues of all its recipients, and to the retained store.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::mem;
+use core::num::NonZeroU64;
+
+use bytes::BufMut;
+
+use super::arena::Key;
+use super::backlog::Backlog;
+use super::groups::GroupId;
+use super::held::{ENTRY_COST, Entry, Terms};
+use super::retained::Retained;
+use super::routes::Wish;
+use super::timers::{Alarm, Timer};
+use super::{Broker, ConnectionId, DropCause, Policy, Recipient, WhenFull};
+use crate::session::{Message, QueueLimits, whole_seconds};
+use crate::store::{Kind, Put};
+use crate::topic::Levels;
+use crate::wire::{QoS, ReasonCode};
+
+/// Whose queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Queue {
+    Session(Key),
+    Group(GroupId),
+}
+
+/// Where a publication comes from. The default is the host.
+#[derive(Clone, Default)]
+pub(super) struct Origin {
+    pub(super) session: Option<Key>,
+    /// Needed only for a retained message.
+    pub(super) client_id: Option<Arc<str>>,
+    /// The connection to slow down, if it waits for an acknowledgement.
+    pub(super) connection: Option<ConnectionId>,
+    /// A will cannot be refused, and may use a reserve as large again as each limit.
+    pub(super) is_will: bool,
+}
+
+impl Origin {
+    pub(super) fn will(session: Option<Key>, client_id: &Arc<str>) -> Self {
+        Self { session, client_id: Some(client_id.clone()), connection: None, is_will: true }
+    }
+
+    #[inline]
+    fn scale(&self, limit: usize) -> usize {
+        if self.is_will { limit.saturating_mul(2) } else { limit }
+    }
+}
+
+pub(super) struct Target {
+    queue: Queue,
+    terms: Terms,
+}
+
+impl Terms {
+    /// Widens the terms by one more subscription that matches `message`.
+    #[inline]
+    pub(super) fn include(&mut self, Wish { options, id }: Wish, message: &Message) {
+        self.qos = self.qos.max(options.qos.min(message.qos()));
+        self.retain |= options.retain_as_published & message.retain();
+        if let Some(id) = id {
+            self.subscription_ids.push(id);
+        }
+    }
+}
+
+/// The room that one publication has.
+#[derive(Clone, Copy)]
+struct Room {
+    size: usize,
+    queue: QueueLimits,
+    /// What all queues together must first fall below, if they are too full for it.
+    total: Option<usize>,
+}
+
+/// A session's or a group's queue, with what adding to it depends on.
+struct Destination<'a> {
+    backlog: &'a mut Backlog,
+    alarm: &'a mut Alarm,
+    when_full: WhenFull,
+    is_connected: bool,
+    record_key: Option<NonZeroU64>,
+}
+
+/// Borrows the sessions and groups alone, which a method could not.
+macro_rules! destination {
+    ($broker:ident, $queue:expr) => {
+        match $queue {
+            Queue::Session(key) => {
+                let session = &mut $broker.sessions[key];
+                let (is_connected, record_key) =
+                    (session.connection.is_some(), session.record_key());
+                let (backlog, alarm, when_full) =
+                    (&mut session.backlog, &mut session.alarm, session.when_full);
+                Some(Destination { backlog, alarm, when_full, is_connected, record_key })
+            }
+            Queue::Group(id) => $broker.groups.all.get_mut(&id).map(|group| Destination {
+                backlog: &mut group.backlog,
+                alarm: &mut group.alarm,
+                when_full: $broker.config.when_full,
+                is_connected: group.connected > 0,
+                record_key: Some(id).filter(|_| $broker.journal.is_on()),
+            }),
+        }
+    };
+}
+
+impl Destination<'_> {
+    #[inline]
+    fn has_room(&self, room: &Room, queued_bytes: usize) -> bool {
+        self.backlog.queue.has_room(room.size, room.queue)
+            && room.total.is_none_or(|most| queued_bytes < most)
+    }
+}
+
+impl<P: Policy> Broker<P> {
+    #[inline]
+    pub(super) fn is_too_deep(&self, path: &[u8]) -> bool {
+        path.len() >= self.config.max_topic_depth
+            && Levels::of(path).nth(self.config.max_topic_depth).is_some()
+    }
+
+    #[inline]
+    pub(super) fn objection_to_topic(&self, message: &Message) -> Option<ReasonCode> {
+        let is_bad =
+            message.check_characters().is_err() || self.is_too_deep(message.topic().as_bytes());
+        is_bad.then_some(ReasonCode::TopicNameInvalid)
+    }
+
+    pub(super) fn route_will(&mut self, will: Message, origin: Origin) {
+        let routed = self.route(will, origin);
+        debug_assert!(routed.is_ok(), "a will is never refused");
+    }
+
+    /// Gives a message to all its recipients, or hands it back with nothing changed.
+    #[inline]
+    pub(super) fn route(
+        &mut self,
+        message: Message,
+        origin: Origin,
+    ) -> Result<ReasonCode, Message> {
+        let mut targets = mem::take(&mut self.targets);
+        self.find_targets(&message, &origin, &mut targets);
+        let routed = self.route_to(message, origin, &mut targets);
+        targets.clear();
+        // A fan-out may be large once, and then never again.
+        targets.shrink_to(self.routes.subscriptions.len().max(64));
+        self.targets = targets;
+        routed
+    }
+
+    /// One target for each session, however many of its subscriptions match, and one for each group.
+    #[inline]
+    fn find_targets(&mut self, message: &Message, origin: &Origin, targets: &mut Vec<Target>) {
+        for route in self.routes.tree.matches(message.topic()) {
+            for subscriber in &route.subscribers {
+                let (queue, session) =
+                    (Queue::Session(subscriber.session), &mut self.sessions[subscriber.session]);
+                if subscriber.wish.options.no_local && origin.session == Some(subscriber.session) {
+                    continue;
+                }
+                if let Some(target) =
+                    targets.get_mut(session.target as usize).filter(|it| it.queue == queue)
+                {
+                    target.terms.include(subscriber.wish, message);
+                } else if self.policy.deliver(session.who(), message) {
+                    let mut terms = Terms::default();
+                    terms.include(subscriber.wish, message);
+                    session.target = targets.len() as u32;
+                    targets.push(Target { queue, terms });
+                }
+            }
+            for &id in route.groups.iter().flat_map(|groups| groups.iter()) {
+                targets.push(Target {
+                    queue: Queue::Group(id),
+                    terms: Terms { qos: message.qos(), ..Terms::default() },
+                });
+            }
+        }
+    }
+
+    #[inline]
+    fn route_to(
+        &mut self,
+        message: Message,
+        origin: Origin,
+        targets: &mut Vec<Target>,
+    ) -> Result<ReasonCode, Message> {
+        let (room, config) = (self.room_for(&message, &origin, targets.len()), &self.config);
+        let (max_messages, max_bytes) =
+            (origin.scale(config.max_retained_messages), origin.scale(config.max_retained_bytes));
+        let fits_retained =
+            !message.retain() || self.retained.has_room(&message, max_messages, max_bytes);
+        if !origin.is_will
+            && (!fits_retained
+                || (message.qos() != QoS::AtMostOnce && self.any_refuses(targets, &room)))
+        {
+            return Err(message);
+        }
+        self.counters.accepted += 1;
+        let reason = if targets.is_empty() {
+            ReasonCode::NoMatchingSubscribers
+        } else {
+            ReasonCode::Success
+        };
+        let (retain, expires) =
+            (message.retain(), Message::deadline(self.clock.now(), self.lifetime_of(&message)));
+        let held = self.held.insert(message, expires, self.journal.next_serial());
+        for Target { queue, terms } in targets.drain(..) {
+            self.enqueue(queue, held, terms, &room, &origin);
+        }
+        if !fits_retained {
+            self.events.push_drop(
+                Recipient::Retained,
+                &self.held.get(held).message,
+                DropCause::Full,
+            );
+        }
+        if retain {
+            self.retain(held, origin.client_id, fits_retained);
+        }
+        self.held.unpin(held);
+        Ok(reason)
+    }
+
+    #[inline]
+    fn room_for(&self, message: &Message, origin: &Origin, targets: usize) -> Room {
+        let QueueLimits { messages, bytes } = self.config.connection.queue;
+        let needed = message.size() + targets * ENTRY_COST;
+        let total = origin.scale(self.config.max_queued_bytes).saturating_sub(needed - 1);
+        Room {
+            size: message.size(),
+            queue: QueueLimits { messages: origin.scale(messages), bytes: origin.scale(bytes) },
+            total: Some(total).filter(|&total| self.held.queued_bytes >= total),
+        }
+    }
+
+    #[inline]
+    fn lifetime_of(&self, message: &Message) -> Option<u32> {
+        let own = message
+            .properties()
+            .message_expiry()
+            .or(self.config.default_message_expiry.map(whole_seconds));
+        own.into_iter().chain(self.config.max_message_expiry.map(whole_seconds)).min()
+    }
+
+    fn any_refuses(&mut self, targets: &[Target], room: &Room) -> bool {
+        targets.iter().filter(|target| target.terms.qos != QoS::AtMostOnce).any(|target| {
+            destination!(self, target.queue).is_some_and(|it| {
+                it.when_full == WhenFull::Refuse && !it.has_room(room, self.held.queued_bytes)
+            })
+        })
+    }
+
+    #[inline]
+    fn enqueue(&mut self, queue: Queue, held: Key, terms: Terms, room: &Room, origin: &Origin) {
+        let qos = terms.qos;
+        let Some(mut destination) = destination!(self, queue) else { return };
+        if qos == QoS::AtMostOnce && !destination.is_connected && !self.config.queue_qos0 {
+            return;
+        }
+        if !destination.has_room(room, self.held.queued_bytes) {
+            if !self.make_room(queue, qos, room) {
+                let recipient = self.recipient(queue);
+                return self.events.push_drop(
+                    recipient,
+                    &self.held.get(held).message,
+                    DropCause::Full,
+                );
+            }
+            let Some(again) = destination!(self, queue) else { return };
+            destination = again;
+        }
+        let Destination { backlog, alarm, when_full, is_connected, record_key } = destination;
+        backlog.queue.push(self.held.add_entry(held, terms, record_key, &mut self.journal));
+        if when_full == WhenFull::Refuse
+            && is_connected
+            && backlog.is_over_soft_limit(self.config.connection.queue)
+        {
+            let publisher = origin.connection.filter(|_| qos != QoS::AtMostOnce);
+            backlog.congest(
+                self.clock.now() + self.config.stall_time,
+                publisher,
+                &mut self.connections,
+            );
+        }
+        match queue {
+            Queue::Session(key) => {
+                self.timers.advance(Timer::Session(key), alarm, backlog.deadline());
+                self.sessions[key]
+                    .connection
+                    .into_iter()
+                    .for_each(|connection| self.connections.wake(connection));
+            }
+            Queue::Group(id) => self.dispatch(id),
+        }
+    }
+
+    /// Drops the oldest messages of a queue that allows it, and tells whether that made room.
+    /// A QoS 0 message displaces none that was promised more.
+    #[cold]
+    fn make_room(&mut self, queue: Queue, qos: QoS, room: &Room) -> bool {
+        while let Some(destination) = destination!(self, queue) {
+            if destination.has_room(room, self.held.queued_bytes) {
+                return true;
+            }
+            let gives_way =
+                |oldest: &Entry| qos != QoS::AtMostOnce || oldest.terms.qos == QoS::AtMostOnce;
+            let waiting = &mut destination.backlog.queue;
+            let may_drop = destination.when_full == WhenFull::DropOldest
+                && waiting.front().is_some_and(gives_way);
+            let Some(oldest) = may_drop.then(|| waiting.pop()).flatten() else { break };
+            let queued_before = self.held.queued_bytes;
+            self.drop_entry(queue, oldest, DropCause::Full);
+            // If others hold the same message, emptying this queue would not lower the total.
+            if room.total.is_some() && queued_before - self.held.queued_bytes <= ENTRY_COST {
+                return destination!(self, queue)
+                    .is_some_and(|it| it.has_room(room, self.held.queued_bytes));
+            }
+        }
+        false
+    }
+
+    fn recipient(&self, queue: Queue) -> Recipient {
+        match queue {
+            Queue::Session(key) => Recipient::Session(self.sessions[key].client_id.clone()),
+            Queue::Group(id) => Recipient::Group(
+                self.groups.all.get(&id).map(|it| it.filter.clone()).unwrap_or_default(),
+            ),
+        }
+    }
+
+    pub(super) fn drop_entry(&mut self, queue: Queue, entry: Entry, cause: DropCause) {
+        self.events.push_drop(self.recipient(queue), self.held.message(&entry), cause);
+        self.held.remove_entry(entry, &mut self.journal);
+    }
+
+    /// Replaces a topic's retained value. An empty payload, or a will that does not fit, only
+    /// removes the old one, which is no longer true.
+    fn retain(&mut self, held: Key, publisher: Option<Arc<str>>, fits: bool) {
+        self.unretain(held);
+        if fits && !self.held.get(held).message.payload().is_empty() {
+            let (now, serial) = (self.clock.now(), self.held.get(held).serial);
+            self.held.add_recorded_user(held, &mut self.journal);
+            self.journal.put(Kind::Retained.key(serial), |out| {
+                out.put_u64(now.as_nanos());
+                out.put_optional_text(publisher.as_deref());
+            });
+            self.keep_retained(Retained { held, since: now, publisher, alarm: Alarm::OFF });
+        }
+    }
+
+    pub(super) fn keep_retained(&mut self, mut value: Retained) {
+        self.held.pin(value.held);
+        let held = self.held.get(value.held);
+        self.timers.set(Timer::Retained(value.held), &mut value.alarm, held.expires);
+        self.retained.insert(held.message.clone(), value);
+    }
+
+    /// Removes the retained value that has the topic of this held message.
+    pub(super) fn unretain(&mut self, held: Key) {
+        let Some(mut old) = self.retained.remove(self.held.get(held).message.topic()) else {
+            return;
+        };
+        self.timers.cancel(Timer::Retained(old.held), &mut old.alarm);
+        self.journal.delete(Kind::Retained.key(self.held.get(old.held).serial));
+        self.held.remove_recorded_user(old.held, &mut self.journal);
+        self.held.unpin(old.held);
+    }
+}

@@ -1,0 +1,302 @@
+//! The broker's sessions, their wills, and the one way that they end.
+
+use alloc::boxed::Box;
+use alloc::collections::{BTreeSet, VecDeque};
+use alloc::sync::Arc;
+use core::num::NonZeroU64;
+use core::ops::{Index, IndexMut};
+
+use bytes::BufMut;
+use hashbrown::HashTable;
+
+use super::arena::{Arena, Key};
+use super::backlog::Backlog;
+use super::cursor::Cursor;
+use super::groups::GroupId;
+use super::held::Entry;
+use super::routes::SubscriptionKeys;
+use super::routing::{Origin, Queue};
+use super::timers::{Alarm, Timer};
+use super::{Broker, DropCause, EndCause, Event, Policy, WhenFull, Who};
+use crate::seed::{KeyedHash, ShortHash};
+use crate::server::CloseCause;
+use crate::session::{Inbound, Message, Outbound, whole_seconds};
+use crate::store::{Journal, Kind, Put};
+use crate::wire::QoS;
+use crate::{Instant, Seed};
+
+pub(super) struct Session {
+    pub(super) connection: Option<Key>,
+    /// Its place among the targets of the publication being routed, if it is one.
+    pub(super) target: u32,
+    pub(super) when_full: WhenFull,
+    /// Whether its messages and subscriptions are recorded. Without that, only it and its will are.
+    pub(super) is_durable: bool,
+    pub(super) backlog: Backlog,
+    pub(super) outbound: Outbound<Entry>,
+    pub(super) inbound: Inbound,
+    pub(super) subscriptions: SubscriptionKeys,
+    pub(super) extras: Option<Box<Extras>>,
+    pub(super) will: Option<Box<Will>>,
+    pub(super) client_id: Arc<str>,
+    pub(super) user_name: Option<Arc<str>>,
+    /// Its name in the records.
+    pub(super) serial: u64,
+    /// When the CONNECT of its latest connection came, as a serial number.
+    pub(super) login_serial: u64,
+    /// The seconds that it outlives its connection; `u32::MAX` is for ever.
+    pub(super) expiry: u32,
+    /// `NEVER` while it is connected.
+    pub(super) detached_at: Instant,
+    pub(super) alarm: Alarm,
+    hash: ShortHash,
+}
+
+/// What few sessions have.
+#[derive(Default)]
+pub(super) struct Extras {
+    /// The searches for retained messages that are not finished, oldest first.
+    pub(super) cursors: VecDeque<Cursor>,
+    pub(super) groups: BTreeSet<GroupId>,
+    /// The groups that pass it over until it has room again.
+    pub(super) busy_in: BTreeSet<GroupId>,
+}
+
+pub(super) struct Will {
+    pub(super) message: Message,
+    pub(super) delay: u32,
+}
+
+impl Session {
+    #[inline]
+    pub(super) fn who(&self) -> Who<'_> {
+        Who { client_id: &self.client_id, user_name: self.user_name.as_deref() }
+    }
+
+    /// What its entries are recorded under, if they are.
+    #[inline]
+    pub(super) fn record_key(&self) -> Option<NonZeroU64> {
+        NonZeroU64::new(self.serial).filter(|_| self.is_durable)
+    }
+
+    pub(super) fn expires_at(&self) -> Instant {
+        if self.expiry == u32::MAX {
+            Instant::NEVER
+        } else {
+            self.detached_at.plus_secs(self.expiry)
+        }
+    }
+
+    fn will_due_at(&self) -> Instant {
+        self.will.as_ref().map_or(Instant::NEVER, |will| self.detached_at.plus_secs(will.delay))
+    }
+
+    pub(super) fn save(&self, journal: &mut Journal) {
+        journal.put(Kind::Session.key(self.serial), |out| {
+            out.put_slice(&[self.is_durable.into(), self.when_full as u8]);
+            out.put_u32(self.expiry);
+            out.put_instant(self.detached_at);
+            out.put_text(&*self.client_id);
+            out.put_optional_text(self.user_name.as_deref());
+        });
+    }
+
+    /// Replaces the will, and returns the old one.
+    pub(super) fn set_will(
+        &mut self,
+        will: Option<Box<Will>>,
+        journal: &mut Journal,
+    ) -> Option<Box<Will>> {
+        match &will {
+            Some(will) => journal.put(Kind::Will.key(self.serial), |out| {
+                out.put_u32(will.delay);
+                will.message.save(out);
+            }),
+            None if self.will.is_some() => journal.delete(Kind::Will.key(self.serial)),
+            None => {}
+        }
+        core::mem::replace(&mut self.will, will)
+    }
+}
+
+pub(super) struct Sessions {
+    all: Arena<Box<Session>>,
+    by_client_id: HashTable<(ShortHash, Key)>,
+    hash: KeyedHash,
+}
+
+impl Sessions {
+    pub(super) fn new(seed: Seed) -> Self {
+        Self { all: Arena::default(), by_client_id: HashTable::new(), hash: KeyedHash::new(seed) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Session)> {
+        self.all.iter().map(|(key, session)| (key, &**session))
+    }
+
+    pub(super) fn find(&self, client_id: &str) -> Option<Key> {
+        let hash = self.hash.of(0, client_id.as_bytes());
+        let is_it = |&(other, key): &(ShortHash, Key)| {
+            other == hash && *self.all[key].client_id == *client_id
+        };
+        self.by_client_id.find(hash.wide(), is_it).map(|&(_, key)| key)
+    }
+
+    /// Adds a session for a client id that has none.
+    pub(super) fn insert(&mut self, client_id: Arc<str>, serial: u64, is_durable: bool) -> Key {
+        let (hash, mut inbound) = (self.hash.of(0, client_id.as_bytes()), Inbound::default());
+        inbound.key = NonZeroU64::new(serial).filter(|_| is_durable);
+        let key = self.all.insert(Box::new(Session {
+            connection: None,
+            target: 0,
+            when_full: WhenFull::Refuse,
+            is_durable,
+            backlog: Backlog::default(),
+            outbound: Outbound::new(serial),
+            inbound,
+            subscriptions: SubscriptionKeys::new(),
+            extras: None,
+            will: None,
+            client_id,
+            user_name: None,
+            serial,
+            login_serial: 0,
+            expiry: 0,
+            detached_at: Instant::NEVER,
+            alarm: Alarm::OFF,
+            hash,
+        }));
+        self.by_client_id.insert_unique(hash.wide(), (hash, key), |(hash, _)| hash.wide());
+        key
+    }
+
+    fn remove(&mut self, key: Key) -> Box<Session> {
+        let session = self.all.remove(key);
+        if let Ok(entry) =
+            self.by_client_id.find_entry(session.hash.wide(), |&(_, other)| other == key)
+        {
+            entry.remove();
+        }
+        if self.by_client_id.len() < self.by_client_id.capacity() / 8 {
+            self.by_client_id.shrink_to(2 * self.all.len(), |(hash, _)| hash.wide());
+        }
+        session
+    }
+}
+
+impl Index<Key> for Sessions {
+    type Output = Session;
+
+    #[inline]
+    fn index(&self, key: Key) -> &Session {
+        &self.all[key]
+    }
+}
+
+impl IndexMut<Key> for Sessions {
+    #[inline]
+    fn index_mut(&mut self, key: Key) -> &mut Session {
+        &mut self.all[key]
+    }
+}
+
+impl<P: Policy> Broker<P> {
+    pub(super) fn cap_session_expiry(&self, asked: u32) -> u32 {
+        asked.min(self.config.max_session_expiry.map_or(u32::MAX, whole_seconds))
+    }
+
+    /// A session has lost its connection, at the time `since`. That may end it.
+    pub(super) fn detach(&mut self, key: Key, cause: &CloseCause, since: Instant) {
+        if let CloseCause::Disconnected { session_expiry: Some(expiry), .. } = *cause {
+            self.sessions[key].expiry = self.cap_session_expiry(expiry);
+        }
+        let session = &mut self.sessions[key];
+        let was_connected = session.connection.take().is_some();
+        session.detached_at = since;
+        session.backlog.relieve(&mut self.connections);
+        if cause.discards_will() {
+            session.set_will(None, &mut self.journal);
+        }
+        if session.expiry > 0 {
+            session.save(&mut self.journal);
+        }
+        self.withdraw_from_groups(key, was_connected);
+        self.on_session_timer(key);
+    }
+
+    /// Does whatever is due for a session, which may be to end it.
+    pub(super) fn on_session_timer(&mut self, key: Key) {
+        let (now, session) = (self.clock.now(), &mut self.sessions[key]);
+        if session.expires_at().is_due(now) {
+            return self.end_session_for(key, EndCause::Expired);
+        }
+        if session.will_due_at().is_due(now)
+            && let Some(will) = session.set_will(None, &mut self.journal)
+        {
+            let client_id = session.client_id.clone();
+            self.route_will(will.message, Origin::will(Some(key), &client_id));
+        }
+        for entry in self.sessions[key].backlog.queue.sweep(now) {
+            self.drop_entry(Queue::Session(key), entry, DropCause::Expired);
+        }
+        let session = &mut self.sessions[key];
+        session.backlog.relieve_if_short(self.config.connection.queue, &mut self.connections);
+        match session.connection {
+            Some(connection) if session.backlog.stalls_at().is_due(now) => {
+                self.evict(connection, CloseCause::Stalled)
+            }
+            _ => {
+                self.set_session_timer(key);
+                self.offer_room(key);
+            }
+        }
+    }
+
+    pub(super) fn set_session_timer(&mut self, key: Key) {
+        let session = &mut self.sessions[key];
+        let deadline =
+            session.expires_at().min(session.will_due_at()).min(session.backlog.deadline());
+        self.timers.set(Timer::Session(key), &mut session.alarm, deadline);
+    }
+
+    /// Ends a session that has no connection, whatever the cause, and publishes its will.
+    pub(super) fn end_session_for(&mut self, key: Key, cause: EndCause) {
+        while let Some(&subscription) = self.sessions[key].subscriptions.last() {
+            self.remove_subscription(key, subscription);
+        }
+        let mut session = self.sessions.remove(key);
+        self.timers.cancel(Timer::Session(key), &mut session.alarm);
+        session.inbound.clear(&mut self.journal);
+        session
+            .extras
+            .iter()
+            .flat_map(|it| &it.cursors)
+            .for_each(|cursor| cursor.forget(&mut self.journal));
+        let will = session.set_will(None, &mut self.journal);
+        self.journal.delete(Kind::Session.key(session.serial));
+
+        let mut undelivered = 0;
+        let queued = session.backlog.queue.extract(|_| true).into_iter().map(|entry| (entry, 0));
+        for (entry, attempts) in
+            session.outbound.clear(&mut self.journal).into_iter().chain(queued).rev()
+        {
+            // A QoS 2 message that may have arrived must not go to a second member.
+            let may_go_back = attempts == 0 || entry.terms.qos != QoS::ExactlyOnce;
+            undelivered += usize::from(!(may_go_back && self.return_to_group(&entry)));
+            self.held.remove_entry(entry, &mut self.journal);
+        }
+        self.dispatch_returned();
+        self.events.push(Event::SessionEnded {
+            client_id: session.client_id.clone(),
+            cause,
+            undelivered,
+        });
+        if let Some(will) = will {
+            self.route_will(will.message, Origin::will(None, &session.client_id));
+        }
+    }
+}

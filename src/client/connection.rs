@@ -1,0 +1,245 @@
+//! The life of one connection: opening, the handshake, timers and the one way to end.
+
+use alloc::boxed::Box;
+
+use super::keep_alive::KeepAlive;
+use super::{Client, CloseCause, Event, SessionMode, SessionStatus};
+use crate::Instant;
+use crate::packet::{ConnAck, Disconnect, Frame, Packet};
+use crate::session::{Authentication, Inbox, LINGER, Link, Ticket};
+use crate::wire::{Error, ErrorKind, Field, PropertyId, ReasonCode, Role};
+
+pub(super) struct Connection {
+    pub(super) phase: Phase,
+    pub(super) link: Link,
+    pub(super) inbox: Inbox,
+    pub(super) keep_alive: KeepAlive,
+    pub(super) authentication: Option<Box<Authentication>>,
+    /// The end of the wait for CONNACK, or for the last packets to be taken.
+    pub(super) deadline: Instant,
+    /// The DISCONNECT to send once all work is done, and the time to send it regardless.
+    pub(super) drain: Option<(Frame, Instant)>,
+    /// Whether the transport has ended, so that all that it brought is handled without pause.
+    pub(super) at_end: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Connecting,
+    Connected,
+    /// Closed, but its last packets have not been taken.
+    Closing,
+}
+
+impl Connection {
+    pub(super) fn next_deadline(&self) -> Instant {
+        let keep_alive = if self.phase == Phase::Connected {
+            self.keep_alive.deadline()
+        } else {
+            Instant::NEVER
+        };
+        self.deadline
+            .min(keep_alive)
+            .min(self.drain.as_ref().map_or(Instant::NEVER, |&(_, deadline)| deadline))
+    }
+}
+
+/// The link of a connection on which messages flow.
+#[inline]
+pub(super) fn connected(connection: &mut Option<Connection>) -> Option<&mut Link> {
+    connection.as_mut().filter(|it| it.phase == Phase::Connected).map(|it| &mut it.link)
+}
+
+impl Client {
+    pub(super) fn open(&mut self, now: Instant) {
+        let clean_start = self.identity.on_connect(self.config.session);
+        let mut link = Link::new(Role::Client, self.config.version, &self.config.own_limits());
+        // After a crash the client must know that this CONNECT may have made a session.
+        self.identity.save(&mut self.endpoint.journal);
+        link.gate = self.endpoint.journal.latest();
+        if let Ok(connect) = self.config.connect(&self.identity.client_id, clean_start) {
+            link.control.push_frame(connect, 0);
+        }
+        self.connection = Some(Connection {
+            phase: Phase::Connecting,
+            link,
+            inbox: Inbox::default(),
+            keep_alive: KeepAlive::new(self.config.keep_alive_secs(), now),
+            authentication: self
+                .config
+                .credentials
+                .auth_method
+                .as_deref()
+                .map(|it| Authentication::start(it, false)),
+            deadline: now + self.config.connect_timeout,
+            drain: None,
+            at_end: false,
+        });
+    }
+
+    pub(super) fn on_connack(&mut self, connack: &ConnAck<'_>) -> Result<(), Error> {
+        let Self { config, identity, endpoint, connection: Some(connection), .. } = self else {
+            return Ok(());
+        };
+        let (packet, properties) =
+            (Frame::new(&Packet::ConnAck(*connack), config.version)?, connack.properties);
+        if connack.reason.is_failure() {
+            identity.on_refused();
+            identity.save(&mut endpoint.journal);
+            self.close(CloseCause::Refused { reason: connack.reason, packet }, None);
+            return Ok(());
+        }
+        let limits = config.server_limits.within(properties);
+        connection.link.obey(&limits)?;
+        Authentication::check_method(connection.authentication.as_deref(), properties)?;
+        if connack.session_present && identity.starts_clean(config.session) {
+            return Err(ErrorKind::OutOfTurn.in_field(Field::ConnAckFlags));
+        }
+        if identity.client_id.is_empty() && config.version.is_v5() {
+            let assigned = properties.assigned_client_id().filter(|id| !id.is_empty());
+            let assigned = assigned
+                .ok_or(ErrorKind::MissingProperty.in_property(PropertyId::AssignedClientId))?;
+            identity.client_id = assigned.as_str().into();
+        }
+        let status = identity.on_accepted(config.session, config.version, connack.session_present);
+        identity.save(&mut endpoint.journal);
+        let Some(session) = status else {
+            self.close(CloseCause::UnexpectedSession, self.farewell(ReasonCode::Success));
+            return Ok(());
+        };
+
+        (connection.phase, connection.deadline) = (Phase::Connected, Instant::NEVER);
+        connection
+            .keep_alive
+            .set_interval(properties.server_keep_alive().unwrap_or(config.keep_alive_secs()));
+        if let Some(authentication) = &mut connection.authentication {
+            authentication.running = false;
+        }
+        endpoint.peer.limits = limits;
+        endpoint.events.push(Event::Connected { session, connack: packet });
+        if session != SessionStatus::Resumed {
+            endpoint.lose_session();
+            // A crash must not bring the old session's packet ids into the new one.
+            connection.link.gate = endpoint.journal.latest();
+        }
+        endpoint.resume(self.clock.now(), &mut connection.link);
+        if identity.must_resubscribe {
+            self.subscriptions.renew(session == SessionStatus::Resumed, endpoint);
+            self.note_renewals();
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_renewals(&mut self) {
+        if self.identity.must_resubscribe && !self.subscriptions.is_renewing() {
+            self.identity.must_resubscribe = false;
+            self.identity.save(&mut self.endpoint.journal);
+        }
+    }
+
+    pub(super) fn run_timers(&mut self, now: Instant) {
+        let is_paused = !self.wants_input();
+        let Some(connection) = &mut self.connection else { return };
+        connection.keep_alive.set_paused(is_paused, now);
+        match connection.phase {
+            Phase::Closing if connection.deadline.is_due(now) => self.connection = None,
+            Phase::Connecting if connection.deadline.is_due(now) => {
+                self.close(CloseCause::ConnectTimeout, None)
+            }
+            Phase::Connected if connection.keep_alive.is_dead(now) => {
+                self.close(CloseCause::KeepAliveTimeout, None)
+            }
+            _ if connection.drain.as_ref().is_some_and(|(_, deadline)| deadline.is_due(now)) => {
+                let last = connection.drain.take().map(|(disconnect, _)| disconnect);
+                let cause = if self.is_drained() {
+                    CloseCause::Requested
+                } else {
+                    CloseCause::DrainTimedOut
+                };
+                self.close(cause, last);
+            }
+            Phase::Connected if connection.keep_alive.take_ping(now) => {
+                connection.link.control.push_ping()
+            }
+            _ => {}
+        }
+    }
+
+    fn is_drained(&self) -> bool {
+        self.endpoint.is_drained() && self.subscriptions.open_requests() == 0
+    }
+
+    /// Closes a draining connection that has no work left, and tells whether it did.
+    pub(super) fn finish_draining(&mut self) -> bool {
+        let is_drained = self.is_connected() && self.is_drained();
+        let idle = self.connection.as_mut().filter(|it| is_drained && it.link.control.is_empty());
+        let Some((disconnect, _)) = idle.and_then(|it| it.drain.take()) else { return false };
+        self.close(CloseCause::Requested, Some(disconnect));
+        true
+    }
+
+    pub(super) fn violation(&mut self, error: Error) {
+        let ticket = match error.kind() {
+            ErrorKind::WrongAck(id) => {
+                crate::wire::PacketId::new(id).ok().and_then(|id| self.endpoint.ticket_of(id))
+            }
+            _ => None,
+        };
+        let reason = Some(error.reason_code())
+            .filter(|reason| {
+                reason.may_come_from(Role::Client, crate::wire::PacketType::Disconnect)
+            })
+            .unwrap_or(ReasonCode::ProtocolError);
+        self.close(CloseCause::Violation { error, ticket }, self.farewell(reason));
+    }
+
+    /// A DISCONNECT with this reason, where the version can carry it.
+    pub(super) fn farewell(&self, reason: ReasonCode) -> Option<Frame> {
+        self.connection.as_ref()?.link.frame(&Disconnect::new(reason).into()).ok()
+    }
+
+    /// Ends the connection, whatever the cause. `last` is the last packet to send.
+    pub(super) fn close(&mut self, cause: CloseCause, last: Option<Frame>) {
+        let Some(connection) = self.connection.as_mut().filter(|it| it.phase != Phase::Closing)
+        else {
+            return;
+        };
+        let was_connected = connection.phase == Phase::Connected;
+        self.endpoint.inbound.disconnect(&mut connection.link);
+        let has_last_word = last.is_some();
+        connection.link.close(last, &self.endpoint.journal);
+        (connection.phase, connection.deadline) = (Phase::Closing, self.clock.now() + LINGER);
+        (connection.inbox, connection.drain) = Default::default();
+        if !has_last_word || connection.link.control.is_empty() {
+            self.connection = None;
+        }
+
+        self.endpoint.peer.limits = self.config.server_limits;
+        let suspect = self
+            .subscriptions
+            .disconnect(&mut self.endpoint)
+            .or_else(|| self.endpoint.oldest_unanswered());
+        if was_connected && !matches!(cause, CloseCause::Requested | CloseCause::DrainTimedOut) {
+            self.blame(suspect);
+        }
+        self.subscriptions.cancel_renewals();
+        if self.config.session == SessionMode::Clean {
+            self.endpoint.lose_session();
+        }
+        self.endpoint.events.push(Event::Closed(cause));
+    }
+
+    /// Counts a lost connection against the oldest request that it left unanswered.
+    fn blame(&mut self, suspect: Option<Ticket>) {
+        let before = self
+            .suspect
+            .filter(|&(ticket, _)| Some(ticket) == suspect)
+            .map_or(0, |(_, count)| count);
+        self.suspect = suspect.map(|ticket| (ticket, before.saturating_add(1)));
+        if let (Some((ticket, count)), Some(limit)) = (self.suspect, self.config.give_up_after)
+            && count >= limit.get()
+        {
+            self.abandon(ticket);
+        }
+    }
+}

@@ -1,0 +1,326 @@
+use core::mem;
+
+use super::outbox::{Outbox, Outgoing, PeerLimits, Unread};
+use super::{
+    Accepted, AckError, Acked, Failure, FailureCause, Hop, Inbound, Link, Message, Next, Outbound,
+    Outcome,
+};
+use super::{
+    Pending, PublishError, Queue, QueueLimits, Queued, Receipt, Received, Source, Stage, Ticket,
+    Transmit,
+};
+use super::{Window, outcome};
+use crate::packet::{Ack, Delivery, Packet, Publish};
+use crate::store::{Journal, Kind, Put, Saved, StoreError};
+use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, SubscriptionId};
+use crate::{Instant, Seed};
+
+/// The serial number that an endpoint's session is recorded under.
+pub(crate) const ONLY_SESSION: u64 = 1;
+
+/// The events that an [`Endpoint`] raises, as its owner's event type has them.
+pub(crate) trait EndpointEvent {
+    const ROOM: Self;
+
+    fn message(received: Received) -> Self;
+    fn published(ticket: Ticket, outcome: Outcome) -> Self;
+    fn spare_ack(packet: PacketType, id: PacketId) -> Self;
+    fn outcome(&self) -> Option<(Ticket, &Outcome)>;
+    /// The memory that the event keeps alive.
+    fn heap_size(&self) -> usize;
+}
+
+/// A session with one peer and an application above it: the core of the client and of the
+/// server-side connection. Messages go out with tickets and come in with receipts.
+pub(crate) struct Endpoint<E> {
+    queue: Queue<Outgoing>,
+    pub(crate) outbound: Outbound<Outgoing>,
+    pub(crate) inbound: Inbound,
+    pub(crate) events: Unread<E>,
+    pub(crate) journal: Journal,
+    pub(crate) stage: Stage,
+    pub(crate) peer: PeerLimits,
+    limits: QueueLimits,
+    /// The size of the message that last found no room.
+    turned_away: Option<usize>,
+}
+
+impl<E: EndpointEvent> Endpoint<E> {
+    pub(crate) fn new(peer: PeerLimits, limits: QueueLimits, journal: Journal) -> Self {
+        Self {
+            queue: Queue::default(),
+            outbound: Outbound::new(ONLY_SESSION),
+            inbound: Inbound::default(),
+            events: Unread::default(),
+            journal,
+            // Only the alias table is hashed, and it is too small for collisions to hurt.
+            stage: Stage::new(Seed::new([0; 16])),
+            peer,
+            limits,
+            turned_away: None,
+        }
+    }
+
+    /// Whether every message has its outcome and every exchange is finished.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.queue.is_empty() && self.outbound.len() == 0
+    }
+
+    /// The memory of the events that the peer caused and the caller has not taken.
+    #[inline]
+    pub(crate) fn unread_bytes(&self) -> usize {
+        self.events.bytes
+    }
+
+    #[inline]
+    fn has_room(&self, size: usize) -> bool {
+        let most_outcomes = self.limits.messages.saturating_add(usize::from(u16::MAX));
+        self.queue.has_room(size, self.limits)
+            && self.events.outcomes < most_outcomes
+            && !self.journal.is_congested()
+    }
+
+    #[inline]
+    pub(crate) fn publish(
+        &mut self,
+        now: Instant,
+        message: Message,
+        subscription_ids: &[SubscriptionId],
+    ) -> Result<Ticket, PublishError> {
+        if let Err(error) = self.peer.check(&message, subscription_ids) {
+            return Err(PublishError::Invalid(message, error));
+        }
+        if !self.has_room(message.size()) {
+            self.turned_away = Some(message.size());
+            return Err(PublishError::Full(message));
+        }
+        let ticket = Ticket(self.journal.next_serial());
+        let expires = Message::deadline(now, message.properties().message_expiry());
+        if self.journal.is_on() && message.qos() != QoS::AtMostOnce {
+            self.journal.put(Kind::Message.key(ticket.0), |out| {
+                out.put_instant(expires);
+                message.save(out);
+            });
+        }
+        self.queue.push(Outgoing {
+            ticket,
+            message: Some(message),
+            expires,
+            subscription_ids: subscription_ids.into(),
+        });
+        Ok(ticket)
+    }
+
+    pub(crate) fn pending(&self) -> impl Iterator<Item = Pending<'_>> {
+        let in_flight = self.outbound.items().map(|(_, item, attempts)| (item, attempts));
+        let all = in_flight.chain(self.queue.iter().map(|item| (item, 0)));
+        all.map(|(item, attempts)| Pending {
+            ticket: item.ticket,
+            message: item.message.as_ref(),
+            attempts,
+        })
+    }
+
+    pub(crate) fn ticket_of(&self, id: PacketId) -> Option<Ticket> {
+        self.outbound.item(id).map(|item| item.ticket)
+    }
+
+    pub(crate) fn oldest_unanswered(&self) -> Option<Ticket> {
+        self.outbound.oldest_unanswered().map(|item| item.ticket)
+    }
+
+    /// Whether the ticket was open.
+    pub(crate) fn abandon(&mut self, ticket: Ticket, link: Option<&mut Link>) -> bool {
+        let item = self.queue.remove(ticket, |item| item.ticket).or_else(|| {
+            let id = self.outbound.find(|item| item.ticket == ticket)?;
+            self.outbound.abandon(id, link, &mut self.journal)
+        });
+        item.map(|item| self.events.fail(item, FailureCause::Abandoned, &mut self.journal))
+            .is_some()
+    }
+
+    pub(crate) fn abandon_queue(&mut self) {
+        while let Some(item) = self.queue.pop() {
+            self.events.fail(item, FailureCause::Abandoned, &mut self.journal);
+        }
+    }
+
+    pub(crate) fn next_expiry(&self) -> Instant {
+        self.queue.sweep_at()
+    }
+
+    pub(crate) fn expire(&mut self, now: Instant) {
+        for item in self.queue.sweep(now) {
+            self.events.fail(item, FailureCause::Expired, &mut self.journal);
+        }
+    }
+
+    /// Starts on a new connection, whose peer's limits are in `self.peer`.
+    pub(crate) fn resume(&mut self, now: Instant, link: &mut Link) {
+        let Self { queue, outbound, events, journal, peer, .. } = self;
+        let mut outbox = Outbox { queue, events, journal, peer, now };
+        outbound.resume(&mut outbox, link);
+        for item in outbox.queue.extract(|item| item.objection(peer).is_some()) {
+            outbox.discard(item);
+        }
+    }
+
+    /// The peer has no session. What was never sent can still go to the next.
+    pub(crate) fn lose_session(&mut self) {
+        self.inbound.clear(&mut self.journal);
+        let (sent, unsent): (alloc::vec::Vec<_>, _) = self
+            .outbound
+            .clear(&mut self.journal)
+            .into_iter()
+            .partition(|&(_, attempts)| attempts > 0);
+        sent.into_iter()
+            .for_each(|(item, _)| self.events.fail(item, FailureCause::Unknown, &mut self.journal));
+        unsent.into_iter().rev().for_each(|(item, _)| self.queue.push_front(item));
+    }
+
+    /// Takes a PUBLISH or one of its four acknowledgements, and passes over other packets.
+    #[inline]
+    pub(crate) fn on_packet(&mut self, packet: &Packet<'_>, link: &mut Link) -> Result<(), Error> {
+        match packet {
+            Packet::Publish(publish) => self.on_publish(publish, link),
+            Packet::PubAck(ack) | Packet::PubRec(ack) | Packet::PubComp(ack) => {
+                self.on_ack(packet.packet_type(), ack, link)
+            }
+            Packet::PubRel(ack) => {
+                self.inbound.release(ack.id, link, &mut self.journal);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn on_publish(&mut self, publish: &Publish<'_>, link: &mut Link) -> Result<(), Error> {
+        if let Some(message) =
+            link.receive(publish, &mut self.inbound, &mut self.stage.scratch, &mut self.journal)?
+        {
+            let mut subscription_ids = super::SubscriptionIds::new();
+            publish.properties.subscription_ids().for_each(|id| subscription_ids.push(id));
+            let (receipt, dup) =
+                (self.inbound.defer(publish.delivery, link), publish.delivery.is_dup());
+            self.events.push(E::message(Received { message, receipt, dup, subscription_ids }));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn on_ack(&mut self, packet: PacketType, ack: &Ack<'_>, link: &mut Link) -> Result<(), Error> {
+        match self.outbound.acknowledge(packet, ack, link, &mut self.journal)? {
+            Acked::Done(Some(item), reason) => {
+                self.events.settle(item, &mut self.journal, |message| {
+                    if reason.is_success() {
+                        return Ok(Accepted::Acknowledged(reason));
+                    }
+                    let reason_string =
+                        ack.properties.reason_string().map(|words| words.as_str().into());
+                    Err(Failure { cause: FailureCause::Refused(reason), message, reason_string })
+                })
+            }
+            Acked::TakenOver(Some(item)) => item.message = None,
+            Acked::Done(None, _) | Acked::TakenOver(None) => {}
+            Acked::Spare => self.events.push(E::spare_ack(packet, ack.id)),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn ack(
+        &mut self,
+        receipt: Receipt,
+        reason: ReasonCode,
+        link: Option<&mut Link>,
+    ) -> Result<(), AckError> {
+        // The application commits a message's effect with the next record, so the ack waits for one.
+        self.journal.touch();
+        self.inbound.decide(receipt, reason, link, &mut self.journal)
+    }
+
+    #[inline]
+    pub(crate) fn poll_event(&mut self) -> Option<E> {
+        let Some(event) = self.events.pop() else {
+            let size = self.turned_away.filter(|&size| self.has_room(size));
+            return size.and_then(|_| self.turned_away.take()).map(|_| E::ROOM);
+        };
+        if self.journal.is_on()
+            && let Some((ticket, outcome)) = event.outcome()
+            && *outcome != Ok(Accepted::Sent)
+        {
+            self.journal.delete(Kind::Outcome.key(ticket.0));
+            self.journal.delete(Kind::Message.key(ticket.0));
+        }
+        Some(event)
+    }
+
+    /// Chooses the next PUBLISH, for [`transmit`](Self::transmit).
+    #[inline]
+    pub(crate) fn next_message(&mut self, now: Instant, link: &Link) -> Option<Next<Outgoing>> {
+        let Self { queue, outbound, events, journal, peer, limits, .. } = self;
+        let window = Window { messages: link.window, bytes: limits.bytes };
+        outbound.next(&mut Outbox { queue, events, journal, peer, now }, window)
+    }
+
+    #[inline]
+    pub(crate) fn transmit(
+        &mut self,
+        now: Instant,
+        next: Next<Outgoing>,
+        link: &mut Link,
+    ) -> Option<Transmit<'_>> {
+        let once;
+        let (message, item, delivery) = match next {
+            Next::Once(mut item) => {
+                self.events.push(E::published(item.ticket, Ok(Accepted::Sent)));
+                self.stage.message = mem::take(&mut item.message);
+                once = item;
+                (self.stage.message.as_ref()?, &once, Delivery::AT_MOST_ONCE)
+            }
+            Next::InFlight(id, delivery) => {
+                let item = self.outbound.item(id)?;
+                (item.message.as_ref()?, item, delivery)
+            }
+        };
+        let expiry = message.time_left(item.expires, now);
+        let hop = Hop {
+            delivery,
+            retain: message.retain(),
+            expiry,
+            subscription_ids: &item.subscription_ids,
+        };
+        Some(link.transmit(message, hop, &mut self.stage.scratch))
+    }
+
+    /// Puts back the messages, exchanges and unread outcomes of a store.
+    pub(crate) fn restore(&mut self, saved: &Saved) -> Result<(), StoreError> {
+        for (key, mut fields) in saved.all(Kind::Message) {
+            let (ticket, expires, message) =
+                (Ticket(key.serial()), fields.instant()?, Some(Message::load(fields)?));
+            let item = Outgoing { ticket, message, expires, subscription_ids: [].into() };
+            if let Some(outcome) = saved.get(Kind::Outcome.key(ticket.0)) {
+                self.events.push(E::published(ticket, outcome::load(outcome, item.message)?));
+            } else if let Some(mut flight) = saved.get(Kind::Flight.key(ticket.0)) {
+                flight.u64()?;
+                let size = item.size();
+                if let Some(Some(item)) =
+                    self.outbound.restore(ticket.0, flight, Some(item), size)?
+                {
+                    item.message = None;
+                }
+            } else {
+                self.queue.push(item);
+            }
+        }
+        for (key, mut flight) in saved.all(Kind::Flight) {
+            flight.u64()?;
+            let has = |kind: Kind| saved.get(kind.key(key.serial())).is_some();
+            if has(Kind::Outcome) || !has(Kind::Message) {
+                self.outbound.restore(key.serial(), flight, None, 0)?;
+            }
+        }
+        saved.all(Kind::Received).try_for_each(|(key, _)| self.inbound.restore(key))
+    }
+}

@@ -1,0 +1,126 @@
+use alloc::vec::Vec;
+use core::mem;
+
+use crate::wire::PacketId;
+
+/// The packet ids in use, each with its value.
+///
+/// An id's low bits are its slot, so a lookup is one load. Ids are given out in rising order,
+/// skipping those whose slot is taken; a late or repeated ack thus rarely finds its id reused.
+pub(super) struct Flights<T> {
+    /// A power of two of them, at most half taken until there is one for every id.
+    slots: Vec<Option<(PacketId, T)>>,
+    len: u32,
+    next: PacketId,
+    last_freed: PacketId,
+}
+
+const ALL_IDS: usize = 1 << 16;
+
+impl<T> Default for Flights<T> {
+    fn default() -> Self {
+        Self { slots: Vec::new(), len: 0, next: PacketId::MIN, last_freed: PacketId::MIN }
+    }
+}
+
+impl<T> Flights<T> {
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.len == u32::from(u16::MAX)
+    }
+
+    #[inline]
+    fn slot(&self, id: PacketId) -> usize {
+        usize::from(id.get()) & self.slots.len().wrapping_sub(1)
+    }
+
+    #[inline]
+    fn is_vacant(&self, id: PacketId) -> bool {
+        matches!(self.slots.get(self.slot(id)), Some(None))
+    }
+
+    #[inline]
+    pub(super) fn get(&self, id: PacketId) -> Option<&T> {
+        self.slots
+            .get(self.slot(id))?
+            .as_ref()
+            .filter(|(owner, _)| *owner == id)
+            .map(|(_, value)| value)
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, id: PacketId) -> Option<&mut T> {
+        let slot = self.slot(id);
+        self.slots.get_mut(slot)?.as_mut().filter(|(owner, _)| *owner == id).map(|(_, value)| value)
+    }
+
+    /// Gives `value` an id. The table must not be [full](Self::is_full).
+    #[inline]
+    pub(super) fn insert(&mut self, value: T) -> PacketId {
+        if 2 * self.len as usize >= self.slots.len() {
+            self.grow();
+        }
+        let id = if self.is_vacant(self.next) { self.next } else { self.find_vacant() };
+        self.place(id, value);
+        id
+    }
+
+    /// Adds `value` under the id that it had before a restart, unless that is in use.
+    pub(super) fn insert_at(&mut self, id: PacketId, value: T) -> bool {
+        if self.get(id).is_some() {
+            return false;
+        }
+        while !self.is_vacant(id) {
+            self.grow();
+        }
+        self.place(id, value);
+        true
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, id: PacketId) -> Option<T> {
+        const KEPT: usize = 4096;
+        let slot = self.slot(id);
+        let (_, value) = self.slots.get_mut(slot)?.take_if(|(owner, _)| *owner == id)?;
+        self.len -= 1;
+        self.last_freed = id;
+        if self.len == 0 && self.slots.len() > KEPT {
+            self.slots = Vec::new();
+        }
+        Some(value)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (PacketId, &T)> {
+        self.slots.iter().flatten().map(|(id, value)| (*id, value))
+    }
+
+    #[inline]
+    fn place(&mut self, id: PacketId, value: T) {
+        let slot = self.slot(id);
+        self.slots[slot] = Some((id, value));
+        self.len += 1;
+        self.next = id.next();
+    }
+
+    fn find_vacant(&self) -> PacketId {
+        // In a crowded table the search could take a whole lap for every message.
+        let crowded = self.len as usize > ALL_IDS / 2;
+        if crowded && self.is_vacant(self.last_freed) {
+            return self.last_freed;
+        }
+        let lap = core::iter::successors(Some(self.next), |id| Some(id.next()));
+        lap.take(ALL_IDS).find(|&id| self.is_vacant(id)).unwrap_or(self.next)
+    }
+
+    /// Doubling only ever splits a slot, so no two ids meet.
+    fn grow(&mut self) {
+        if self.slots.len() < ALL_IDS {
+            let slots =
+                core::iter::repeat_with(|| None).take((2 * self.slots.len()).max(2)).collect();
+            for (id, value) in mem::replace(&mut self.slots, slots).into_iter().flatten() {
+                let slot = self.slot(id);
+                self.slots[slot] = Some((id, value));
+            }
+        }
+    }
+}

@@ -1,0 +1,307 @@
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::time::Duration;
+use core::{fmt, iter};
+
+use crate::Instant;
+use crate::packet::{Decoder, Delivery, Packet, Properties, PropertiesBuf, Property, Publish};
+use crate::store::{Fields, StoreError};
+use crate::topic::TopicName;
+use crate::wire::{Error, ErrorKind, Field, PacketId, PropertyId, QoS, Text, Version};
+
+/// The properties that belong to a message, and not to one hop of its way.
+const END_TO_END: u64 = PropertyId::PayloadIsUtf8.bit()
+    | PropertyId::MessageExpiry.bit()
+    | PropertyId::ContentType.bit()
+    | PropertyId::ResponseTopic.bit()
+    | PropertyId::CorrelationData.bit()
+    | PropertyId::User.bit();
+
+/// An application message. It is one allocation, which its clones share.
+///
+/// ```
+/// use std::time::Duration;
+/// use mqtt_machine::{Message, QoS};
+///
+/// let reading = Message::new("meter/12/power", "42")?
+///     .with_qos(QoS::AtLeastOnce)
+///     .with_retain(true)
+///     .with_expiry(Duration::from_secs(180))
+///     .with_user_property("unit", "kW")?;
+/// assert_eq!(reading.properties().message_expiry(), Some(180));
+/// # Ok::<(), mqtt_machine::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Message {
+    /// The topic, the properties and the payload, end to end.
+    bytes: Arc<[u8]>,
+    present: u64,
+    payload_at: u32,
+    topic_len: u16,
+    qos: QoS,
+    retain: bool,
+}
+
+impl Message {
+    /// A message at QoS 0, not retained and without properties.
+    ///
+    /// # Errors
+    /// If the topic is not a [`TopicName`].
+    #[inline]
+    pub fn new(topic: &str, payload: impl AsRef<[u8]>) -> Result<Self, Error> {
+        Ok(Self::assemble(TopicName::new(topic)?, Properties::EMPTY, payload.as_ref()))
+    }
+
+    /// A message from checked parts, with all its properties in one step.
+    ///
+    /// # Errors
+    /// For a property that a message cannot have. The machines choose topic aliases and
+    /// subscription ids themselves.
+    #[inline]
+    pub fn from_parts(
+        topic: TopicName<'_>,
+        properties: Properties<'_>,
+        payload: &[u8],
+    ) -> Result<Self, Error> {
+        if properties.present & !END_TO_END != 0
+            && let Some(stray) = properties.iter().find(|property| !is_end_to_end(property))
+        {
+            return Err(ErrorKind::MisplacedProperty.in_property(stray.id()));
+        }
+        Ok(Self::assemble(topic, properties, payload))
+    }
+
+    /// The same message at another QoS.
+    #[inline]
+    #[must_use]
+    pub fn with_qos(self, qos: QoS) -> Self {
+        Self { qos, ..self }
+    }
+
+    /// The same message, retained or not.
+    #[inline]
+    #[must_use]
+    pub fn with_retain(self, retain: bool) -> Self {
+        Self { retain, ..self }
+    }
+
+    /// A copy that expires after `lifetime`, rounded up to whole seconds. It needs 5.0.
+    #[must_use]
+    pub fn with_expiry(self, lifetime: Duration) -> Self {
+        self.clone().with_property(Property::MessageExpiry(whole_seconds(lifetime))).unwrap_or(self)
+    }
+
+    /// A copy with one more user property. It needs 5.0.
+    ///
+    /// # Errors
+    /// If either string is not [`Text`].
+    pub fn with_user_property(self, name: &str, value: &str) -> Result<Self, Error> {
+        self.with_property(Property::User(Text::new(name)?, Text::new(value)?))
+    }
+
+    /// A copy with this property, in place of any like it. A user property is added instead.
+    ///
+    /// # Errors
+    /// As [`from_parts`](Self::from_parts).
+    pub fn with_property(self, property: Property<'_>) -> Result<Self, Error> {
+        let stays = |old: &Property<'_>| old.id() != property.id() || old.id() == PropertyId::User;
+        let mut properties = PropertiesBuf::new(Vec::new());
+        properties.push_all(self.properties().iter().filter(stays))?.push(property)?;
+        let copy = Self::from_parts(self.topic(), properties.as_properties(), self.payload())?;
+        Ok(copy.with_qos(self.qos).with_retain(self.retain))
+    }
+
+    /// The topic.
+    #[inline]
+    pub fn topic(&self) -> TopicName<'_> {
+        TopicName(&self.bytes[..usize::from(self.topic_len)])
+    }
+
+    /// The payload.
+    #[inline]
+    pub fn payload(&self) -> &[u8] {
+        &self.bytes[self.payload_at as usize..]
+    }
+
+    /// The properties. The expiry is the one the message was built or received with.
+    #[inline]
+    pub fn properties(&self) -> Properties<'_> {
+        Properties {
+            bytes: &self.bytes[usize::from(self.topic_len)..self.payload_at as usize],
+            present: self.present,
+        }
+    }
+
+    /// The QoS.
+    #[inline]
+    pub const fn qos(&self) -> QoS {
+        self.qos
+    }
+
+    /// The RETAIN flag.
+    #[inline]
+    pub const fn retain(&self) -> bool {
+        self.retain
+    }
+
+    /// The bytes of topic, properties and payload together, which is what queue limits count.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    #[inline]
+    fn assemble(topic: TopicName<'_>, properties: Properties<'_>, payload: &[u8]) -> Self {
+        let topic = topic.as_bytes();
+        let payload_at = topic.len() + properties.bytes.len();
+        let mut bytes: Arc<[u8]> = iter::repeat_n(0, payload_at + payload.len()).collect();
+        if let Some(bytes) = Arc::get_mut(&mut bytes) {
+            bytes[..topic.len()].copy_from_slice(topic);
+            if !properties.is_empty() {
+                bytes[topic.len()..payload_at].copy_from_slice(properties.bytes);
+            }
+            bytes[payload_at..].copy_from_slice(payload);
+        }
+        Self {
+            bytes,
+            present: properties.present,
+            payload_at: payload_at as u32,
+            topic_len: topic.len() as u16,
+            qos: QoS::AtMostOnce,
+            retain: false,
+        }
+    }
+
+    /// Copies what a peer sent, without the properties of that hop.
+    #[inline]
+    pub(crate) fn received(
+        topic: TopicName<'_>,
+        properties: Properties<'_>,
+        payload: &[u8],
+        scratch: &mut PropertiesBuf<Vec<u8>>,
+    ) -> Self {
+        let properties = match (properties.present & END_TO_END, properties.present & !END_TO_END) {
+            (_, 0) => properties,
+            (0, _) => Properties::EMPTY,
+            _ => {
+                let kept = scratch.clear().push_all(properties.iter().filter(is_end_to_end));
+                kept.map_or(Properties::EMPTY, |kept| kept.as_properties())
+            }
+        };
+        Self::assemble(topic, properties, payload)
+    }
+
+    /// When a message with this lifetime expires. With 0 it may still leave at this very moment.
+    #[inline]
+    pub(crate) fn deadline(now: Instant, lifetime: Option<u32>) -> Instant {
+        match lifetime {
+            None => Instant::NEVER,
+            Some(0) => now + Duration::from_nanos(1),
+            Some(secs) => now.plus_secs(secs),
+        }
+    }
+
+    /// The expiry to send: the lifetime less the whole seconds waited.
+    #[inline]
+    pub(crate) fn time_left(&self, expires: Instant, now: Instant) -> Option<u32> {
+        (expires != Instant::NEVER).then(|| {
+            whole_seconds(expires.duration_since(now))
+                .min(self.properties().message_expiry().unwrap_or(u32::MAX))
+        })
+    }
+
+    /// The message as a PUBLISH with nothing added.
+    #[inline]
+    pub(crate) fn as_publish(&self) -> Publish<'_> {
+        Publish {
+            topic: Some(self.topic()),
+            delivery: Delivery::new(self.qos, PacketId::MIN),
+            retain: self.retain,
+            properties: self.properties(),
+            payload: self.payload(),
+        }
+    }
+
+    /// A topic with these is legal, but strict peers close on it, again at every resend.
+    #[inline]
+    pub(crate) fn check_characters(&self) -> Result<(), Error> {
+        if self.topic().has_control_characters() {
+            return Err(ErrorKind::ControlCharacter.in_field(Field::Topic));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn shares_memory_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.bytes, &other.bytes)
+    }
+
+    /// Appends a 5.0 PUBLISH with no payload, so that the one parser reads it back, then the payload.
+    pub(crate) fn save(&self, out: &mut Vec<u8>) {
+        let head = Packet::Publish(Publish { payload: &[], ..self.as_publish() });
+        if head.encode_to(Version::V5, out).is_ok() {
+            out.extend_from_slice(self.payload());
+        }
+    }
+
+    pub(crate) fn load(Fields(mut bytes): Fields<'_>) -> Result<Self, StoreError> {
+        match Decoder::new(Version::V5).decode(&mut bytes) {
+            Ok(Some(Packet::Publish(Publish {
+                topic: Some(topic),
+                delivery,
+                retain,
+                properties,
+                ..
+            }))) => {
+                let message = Fields::valid(Self::from_parts(topic, properties, bytes))?;
+                Ok(message.with_qos(delivery.qos()).with_retain(retain))
+            }
+            _ => Err(StoreError::Damaged("a message does not decode")),
+        }
+    }
+}
+
+fn is_end_to_end(property: &Property<'_>) -> bool {
+    property.id().bit() & END_TO_END != 0
+}
+
+/// Rounds up, and stops at the largest interval that MQTT can carry.
+#[inline]
+pub(crate) fn whole_seconds(duration: Duration) -> u32 {
+    duration
+        .as_secs()
+        .saturating_add(u64::from(duration.subsec_nanos() > 0))
+        .try_into()
+        .unwrap_or(u32::MAX)
+}
+
+/// Copies a packet's message, leaving out its topic alias and subscription ids.
+impl TryFrom<&Publish<'_>> for Message {
+    type Error = Error;
+
+    /// Fails if an alias stands for the topic.
+    fn try_from(publish: &Publish<'_>) -> Result<Self, Error> {
+        let topic = publish.topic.ok_or(ErrorKind::Empty.in_field(Field::Topic))?;
+        let message = Self::received(
+            topic,
+            publish.properties,
+            publish.payload,
+            &mut PropertiesBuf::default(),
+        );
+        Ok(message.with_qos(publish.delivery.qos()).with_retain(publish.retain))
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 64;
+        let (shown, hidden) = self.payload().split_at(self.payload().len().min(SHOWN));
+        let ellipsis = if hidden.is_empty() { "" } else { ".." };
+        f.debug_struct("Message")
+            .field("topic", &self.topic())
+            .field("qos", &self.qos)
+            .field("retain", &self.retain)
+            .field("properties", &self.properties())
+            .field("payload", &format_args!("b\"{}\"{ellipsis}", shown.escape_ascii()))
+            .finish()
+    }
+}

@@ -1,0 +1,444 @@
+//! The sender's side of QoS 1 and 2, for client and broker alike.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::num::NonZeroU64;
+
+use bytes::BufMut;
+
+use super::flights::Flights;
+use super::{Link, give_back_memory};
+use crate::packet::{Ack, Delivery};
+use crate::store::{Fields, Journal, Kind, StoreError};
+use crate::wire::{Error, ErrorKind, PacketId, PacketType, QoS, ReasonCode};
+
+/// Where the next message comes from.
+pub(crate) trait Source {
+    type Item;
+
+    fn journal(&mut self) -> &mut Journal;
+
+    /// The QoS of the next message, after getting rid of those that must not be sent.
+    fn peek(&mut self) -> Option<QoS>;
+
+    /// Takes the message that [`peek`](Self::peek) saw.
+    fn take(&mut self) -> Option<Cargo<Self::Item>>;
+
+    /// Whether the present peer takes a message that went in flight earlier.
+    fn still_fits(&mut self, item: &Self::Item) -> bool;
+
+    /// Gets rid of a message that does not.
+    fn discard(&mut self, item: Self::Item);
+}
+
+pub(crate) struct Cargo<T> {
+    pub(crate) item: T,
+    pub(crate) size: usize,
+    /// The serial number to record its progress under, if it is durable.
+    pub(crate) key: Option<NonZeroU64>,
+}
+
+/// How much may be in flight.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub(crate) messages: u16,
+    pub(crate) bytes: usize,
+}
+
+/// The PUBLISH to send now.
+pub(crate) enum Next<T> {
+    /// At QoS 0, so it is in no table.
+    Once(T),
+    /// See [`Outbound::item`].
+    InFlight(PacketId, Delivery),
+}
+
+pub(crate) enum Acked<'a, T> {
+    /// The exchange is over, with the reason from its PUBACK or PUBREC.
+    Done(Option<T>, ReasonCode),
+    /// PUBREC came, so the message need not be kept.
+    TakenOver(&'a mut Option<T>),
+    /// Nothing awaited it.
+    Spare,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Awaits {
+    PubAck,
+    PubRec,
+    PubComp(ReasonCode),
+    /// SUBACK or UNSUBACK: the id is only reserved here.
+    Other,
+}
+
+struct Flight<T> {
+    /// `None` once abandoned. The id stays taken until the peer has finished with it.
+    item: Option<T>,
+    key: Option<NonZeroU64>,
+    /// Rises with each first PUBLISH and first PUBREL, and so gives the order of a replay.
+    order: u64,
+    size: u32,
+    attempts: u32,
+    awaits: Awaits,
+    /// Whether its PUBLISH is yet to be sent on the latest connection.
+    unsent: bool,
+}
+
+impl<T> Flight<T> {
+    fn save(&self, owner: u64, id: PacketId, journal: &mut Journal) {
+        let Some(key) = self.key else { return };
+        journal.put(Kind::Flight.key(key.get()), |out| {
+            out.put_u64(owner);
+            out.put_u16(id.get());
+            out.put_u64(self.order);
+            out.put_slice(&match self.awaits {
+                Awaits::PubComp(reason) => [3, reason.code()],
+                Awaits::PubRec => [2, 0],
+                _ => [1, 0],
+            });
+        });
+    }
+}
+
+/// A PUBLISH that has its id and waits for its turn, and for a record to be stored.
+struct Turn {
+    id: PacketId,
+    order: u64,
+    after: u64,
+}
+
+/// The messages in flight. Free ids, the send quota and the order of a replay all follow from it.
+pub(crate) struct Outbound<T> {
+    flights: Flights<Flight<T>>,
+    turns: VecDeque<Turn>,
+    /// The serial number of the session, for the records.
+    owner: u64,
+    last_order: u64,
+    bytes: usize,
+    messages: u32,
+    unsent: u32,
+}
+
+impl<T> Outbound<T> {
+    pub(crate) fn new(owner: u64) -> Self {
+        let (flights, turns) = Default::default();
+        Self { flights, turns, owner, last_order: 0, bytes: 0, messages: 0, unsent: 0 }
+    }
+
+    /// The number of exchanges that are not finished.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.messages as usize
+    }
+
+    /// Whether a PUBLISH has its id but has not left.
+    #[inline]
+    pub(crate) fn has_unsent(&self) -> bool {
+        self.unsent > 0
+    }
+
+    #[inline]
+    pub(crate) fn item(&self, id: PacketId) -> Option<&T> {
+        self.flights.get(id)?.item.as_ref()
+    }
+
+    /// The messages, oldest first, with their ids and how often each was sent.
+    pub(crate) fn items(&self) -> impl Iterator<Item = (PacketId, &T, u32)> {
+        self.ids_in_order().into_iter().filter_map(|id| {
+            let flight = self.flights.get(id)?;
+            Some((id, flight.item.as_ref()?, flight.attempts))
+        })
+    }
+
+    pub(crate) fn find(&self, wanted: impl Fn(&T) -> bool) -> Option<PacketId> {
+        self.flights
+            .iter()
+            .find(|(_, flight)| flight.item.as_ref().is_some_and(&wanted))
+            .map(|(id, _)| id)
+    }
+
+    /// The oldest message that was sent on this connection and has no answer.
+    pub(crate) fn oldest_unanswered(&self) -> Option<&T> {
+        let sent = self.flights.iter().map(|(_, flight)| flight).filter(|flight| {
+            !flight.unsent
+                && flight.item.is_some()
+                && matches!(flight.awaits, Awaits::PubAck | Awaits::PubRec)
+        });
+        sent.min_by_key(|flight| flight.order)?.item.as_ref()
+    }
+
+    /// Chooses the next PUBLISH. Replays go first, and by the same path.
+    ///
+    /// While one waits for its record, later ones get their ids too, so one sync releases them all.
+    #[inline]
+    pub(crate) fn next(
+        &mut self,
+        source: &mut impl Source<Item = T>,
+        window: Window,
+    ) -> Option<Next<T>> {
+        if self.has_unsent()
+            && let Some(next) = self.next_turn(source, window)
+        {
+            return Some(next);
+        }
+        loop {
+            let qos = source.peek()?;
+            if qos == QoS::AtMostOnce {
+                return if self.has_unsent() {
+                    None
+                } else {
+                    source.take().map(|cargo| Next::Once(cargo.item))
+                };
+            }
+            if self.messages >= u32::from(window.messages)
+                || self.bytes >= window.bytes
+                || self.flights.is_full()
+            {
+                return None;
+            }
+            let Cargo { item, size, key } = source.take()?;
+            let (awaits, size) = (
+                if qos == QoS::AtLeastOnce { Awaits::PubAck } else { Awaits::PubRec },
+                size as u32,
+            );
+            // If a crash lost the id of a QoS 2 message, the peer would take the resend for a new one.
+            let needs_record = key.is_some() && qos == QoS::ExactlyOnce;
+            let unsent = needs_record || self.has_unsent();
+            self.last_order += 1;
+            let (order, attempts) = (self.last_order, u32::from(!unsent));
+            let id = self.flights.insert(Flight {
+                item: Some(item),
+                key,
+                order,
+                size,
+                attempts,
+                awaits,
+                unsent,
+            });
+            self.messages += 1;
+            self.bytes += size as usize;
+            if key.is_some() {
+                self.flights.get(id)?.save(self.owner, id, source.journal());
+            }
+            if !unsent {
+                return Some(Next::InFlight(id, Delivery::new(qos, id)));
+            }
+            self.unsent += 1;
+            self.turns.push_back(Turn {
+                id,
+                order,
+                after: if needs_record { source.journal().latest() } else { 0 },
+            });
+        }
+    }
+
+    fn next_turn(&mut self, source: &mut impl Source<Item = T>, window: Window) -> Option<Next<T>> {
+        while let Some(&Turn { id, order, after }) = self.turns.front() {
+            let Some(flight) =
+                self.flights.get_mut(id).filter(|flight| flight.unsent && flight.order == order)
+            else {
+                self.turns.pop_front();
+                continue;
+            };
+            if self.messages - self.unsent >= u32::from(window.messages)
+                || !source.journal().is_stored(after)
+            {
+                return None;
+            }
+            self.turns.pop_front();
+            give_back_memory(&mut self.turns);
+            flight.unsent = false;
+            flight.attempts = flight.attempts.saturating_add(1);
+            self.unsent -= 1;
+            let qos =
+                if flight.awaits == Awaits::PubAck { QoS::AtLeastOnce } else { QoS::ExactlyOnce };
+            return Some(Next::InFlight(id, Delivery::new(qos, id).with_dup(flight.attempts > 1)));
+        }
+        None
+    }
+
+    /// Takes a PUBACK, PUBREC or PUBCOMP.
+    #[inline]
+    pub(crate) fn acknowledge(
+        &mut self,
+        packet: PacketType,
+        &Ack { id, reason, .. }: &Ack<'_>,
+        link: &mut Link,
+        journal: &mut Journal,
+    ) -> Result<Acked<'_, T>, Error> {
+        let awaits =
+            self.flights.get(id).filter(|flight| flight.attempts > 0).map(|flight| flight.awaits);
+        match (packet, awaits) {
+            (PacketType::PubAck, Some(Awaits::PubAck)) => {
+                Ok(Acked::Done(self.remove(id, journal), reason))
+            }
+            (PacketType::PubComp, Some(Awaits::PubComp(reason))) => {
+                Ok(Acked::Done(self.remove(id, journal), reason))
+            }
+            (PacketType::PubRec, Some(Awaits::PubRec)) if reason.is_failure() => {
+                Ok(Acked::Done(self.remove(id, journal), reason))
+            }
+            (PacketType::PubRec, Some(Awaits::PubRec)) => {
+                Ok(self.release(id, reason, link, journal).map_or(Acked::Spare, Acked::TakenOver))
+            }
+            (PacketType::PubRec, None | Some(Awaits::PubComp(_))) if reason.is_success() => {
+                link.control.push_second_step(
+                    PacketType::PubRel,
+                    id,
+                    awaits.is_some(),
+                    journal.latest(),
+                );
+                Ok(Acked::Spare)
+            }
+            (PacketType::PubRec, Some(Awaits::PubComp(_))) | (_, None) => Ok(Acked::Spare),
+            _ => Err(ErrorKind::WrongAck(id.get()).into()),
+        }
+    }
+
+    /// Moves a QoS 2 exchange on to its PUBREL.
+    #[inline]
+    fn release(
+        &mut self,
+        id: PacketId,
+        reason: ReasonCode,
+        link: &mut Link,
+        journal: &mut Journal,
+    ) -> Option<&mut Option<T>> {
+        let flight = self.flights.get_mut(id)?;
+        self.last_order += 1;
+        self.unsent -= u32::from(flight.unsent);
+        self.bytes -= flight.size as usize;
+        (flight.awaits, flight.order, flight.unsent, flight.size) =
+            (Awaits::PubComp(reason), self.last_order, false, 0);
+        flight.save(self.owner, id, journal);
+        let after = if flight.key.is_some() { journal.latest() } else { 0 };
+        link.control.push_second_step(PacketType::PubRel, id, true, after);
+        Some(&mut flight.item)
+    }
+
+    /// Starts a new connection: every PUBREL again at once, and every PUBLISH as the window allows.
+    pub(crate) fn resume(&mut self, source: &mut impl Source<Item = T>, link: &mut Link) {
+        self.turns.clear();
+        for id in self.ids_in_order() {
+            let Some(flight) = self.flights.get_mut(id) else { continue };
+            let after = if flight.key.is_some() { source.journal().latest() } else { 0 };
+            if let Awaits::PubComp(_) = flight.awaits {
+                link.control.push_second_step(PacketType::PubRel, id, true, after);
+                continue;
+            }
+            self.unsent += u32::from(!core::mem::replace(&mut flight.unsent, true));
+            if flight.item.as_ref().is_some_and(|item| source.still_fits(item)) {
+                let after = if flight.awaits == Awaits::PubRec { after } else { 0 };
+                self.turns.push_back(Turn { id, order: flight.order, after });
+            } else if let Some(item) = self.abandon(id, Some(link), source.journal()) {
+                source.discard(item);
+            }
+        }
+    }
+
+    /// Gives up a message. If the peer may hold its id, the exchange is seen through without it.
+    pub(crate) fn abandon(
+        &mut self,
+        id: PacketId,
+        link: Option<&mut Link>,
+        journal: &mut Journal,
+    ) -> Option<T> {
+        let flight = self.flights.get_mut(id)?;
+        match (flight.awaits, flight.unsent, link) {
+            (Awaits::PubRec, true, Some(link)) if flight.attempts > 0 => {
+                self.release(id, ReasonCode::Success, link, journal)?.take()
+            }
+            (Awaits::PubRec, true, None) if flight.attempts > 0 => flight.item.take(),
+            (_, true, _) => self.remove(id, journal),
+            _ => flight.item.take(),
+        }
+    }
+
+    /// Ends the session. Gives the messages, oldest first, with how often each was sent.
+    pub(crate) fn clear(&mut self, journal: &mut Journal) -> Vec<(T, u32)> {
+        let ids = self.ids_in_order();
+        self.turns = VecDeque::new();
+        ids.into_iter()
+            .filter_map(|id| {
+                let attempts = self.flights.get(id)?.attempts;
+                Some((self.remove(id, journal)?, attempts))
+            })
+            .collect()
+    }
+
+    /// Takes an id for a SUBSCRIBE or UNSUBSCRIBE, until [`remove`](Self::remove).
+    pub(crate) fn reserve_id(&mut self) -> Option<PacketId> {
+        let flight = Flight {
+            item: None,
+            key: None,
+            order: 0,
+            size: 0,
+            attempts: 1,
+            awaits: Awaits::Other,
+            unsent: false,
+        };
+        (!self.flights.is_full()).then(|| self.flights.insert(flight))
+    }
+
+    pub(crate) fn is_in_use(&self, id: PacketId) -> bool {
+        self.flights.get(id).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, id: PacketId, journal: &mut Journal) -> Option<T> {
+        let flight = self.flights.remove(id)?;
+        self.messages -= u32::from(flight.awaits != Awaits::Other);
+        self.unsent -= u32::from(flight.unsent);
+        self.bytes -= flight.size as usize;
+        if let Some(key) = flight.key {
+            journal.delete(Kind::Flight.key(key.get()));
+        }
+        flight.item
+    }
+
+    /// Puts back a stored exchange, whose owner the caller has read. It may have been sent, so its replay sets DUP.
+    ///
+    /// Gives the item if the peer has taken the message over, as [`Acked::TakenOver`] does.
+    pub(crate) fn restore(
+        &mut self,
+        key: u64,
+        mut fields: Fields<'_>,
+        item: Option<T>,
+        size: usize,
+    ) -> Result<Option<&mut Option<T>>, StoreError> {
+        let (id, order) = (Fields::valid(PacketId::new(fields.u16()?))?, fields.counter()?);
+        let (awaits, size) = match (fields.u8()?, fields.reason()?) {
+            (1, _) => (Awaits::PubAck, size as u32),
+            (2, _) => (Awaits::PubRec, size as u32),
+            (3, reason) => (Awaits::PubComp(reason), 0),
+            _ => return Err(StoreError::Damaged("an exchange is at no known step")),
+        };
+        let flight = Flight {
+            item,
+            key: NonZeroU64::new(key),
+            order,
+            size,
+            attempts: 1,
+            awaits,
+            unsent: false,
+        };
+        if !self.flights.insert_at(id, flight) {
+            return Err(StoreError::Damaged("two messages have one packet id"));
+        }
+        self.messages += 1;
+        self.bytes += size as usize;
+        self.last_order = self.last_order.max(order);
+        Ok(self
+            .flights
+            .get_mut(id)
+            .filter(|_| matches!(awaits, Awaits::PubComp(_)))
+            .map(|flight| &mut flight.item))
+    }
+
+    fn ids_in_order(&self) -> Vec<PacketId> {
+        let messages = self.flights.iter().filter(|(_, flight)| flight.awaits != Awaits::Other);
+        let mut ids: Vec<_> = messages.map(|(id, flight)| (flight.order, id)).collect();
+        ids.sort_unstable();
+        ids.into_iter().map(|(_, id)| id).collect()
+    }
+}

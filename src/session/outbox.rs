@@ -1,0 +1,187 @@
+//! The ticketed messages that an [`Endpoint`](super::Endpoint) sends, and the events it reports.
+
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
+use core::num::NonZeroU64;
+
+use super::{
+    Cargo, EndpointEvent, FailureCause, Hop, Limits, Message, Outcome, Queue, Queued, Source,
+    Ticket,
+};
+use super::{give_back_memory, outcome};
+use crate::Instant;
+use crate::packet::{Delivery, Place};
+use crate::store::{Journal, Kind};
+use crate::wire::{Error, PacketId, QoS, ReasonCode, SubscriptionId, Version};
+
+pub(crate) struct Outgoing {
+    pub(super) ticket: Ticket,
+    /// `None` once the peer has taken it over.
+    pub(super) message: Option<Message>,
+    pub(super) expires: Instant,
+    pub(super) subscription_ids: Box<[SubscriptionId]>,
+}
+
+impl Queued for Outgoing {
+    #[inline]
+    fn size(&self) -> usize {
+        self.message.as_ref().map_or(0, Message::size)
+    }
+
+    #[inline]
+    fn expires(&self) -> Instant {
+        self.expires
+    }
+}
+
+impl Outgoing {
+    /// QoS 0 promises nothing, so it is not recorded.
+    #[inline]
+    pub(super) fn is_recorded(&self, journal: &Journal) -> bool {
+        journal.is_on()
+            && self.message.as_ref().is_none_or(|message| message.qos() != QoS::AtMostOnce)
+    }
+
+    /// Why the peer would not take it.
+    #[inline]
+    pub(super) fn objection(&self, peer: &PeerLimits) -> Option<ReasonCode> {
+        peer.check(self.message.as_ref()?, &self.subscription_ids)
+            .err()
+            .map(|error| error.reason_code())
+    }
+}
+
+/// What the peer takes.
+#[derive(Clone, Copy)]
+pub(crate) struct PeerLimits {
+    pub(crate) version: Version,
+    pub(crate) limits: Limits,
+    /// Whether properties are left out before 5.0, as a server does, rather than refused.
+    pub(crate) converts: bool,
+}
+
+impl PeerLimits {
+    #[inline]
+    pub(super) fn check(
+        &self,
+        message: &Message,
+        subscription_ids: &[SubscriptionId],
+    ) -> Result<(), Error> {
+        self.limits.check_message(message.qos(), message.retain())?;
+        if !self.converts {
+            message.properties().check(Place::Publish, self.version)?;
+        }
+        let delivery = Delivery::new(message.qos(), PacketId::MIN);
+        let hop = Hop { delivery, retain: message.retain(), expiry: None, subscription_ids };
+        hop.check_size(message, self.version, self.limits.max_packet_size)
+    }
+}
+
+/// The events that the caller has not taken.
+pub(crate) struct Unread<E> {
+    events: VecDeque<E>,
+    /// The memory of those that the peer caused.
+    pub(super) bytes: usize,
+    pub(super) outcomes: usize,
+}
+
+impl<E> Default for Unread<E> {
+    fn default() -> Self {
+        Self { events: VecDeque::new(), bytes: 0, outcomes: 0 }
+    }
+}
+
+impl<E> IntoIterator for Unread<E> {
+    type Item = E;
+    type IntoIter = alloc::collections::vec_deque::IntoIter<E>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.events.into_iter()
+    }
+}
+
+impl<E: EndpointEvent> Unread<E> {
+    #[inline]
+    pub(crate) fn push(&mut self, event: E) {
+        match event.outcome() {
+            Some(_) => self.outcomes += 1,
+            None => self.bytes += size_of::<E>() + event.heap_size(),
+        }
+        self.events.push_back(event);
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<E> {
+        let event = self.events.pop_front()?;
+        match event.outcome() {
+            Some(_) => self.outcomes -= 1,
+            None => self.bytes -= size_of::<E>() + event.heap_size(),
+        }
+        give_back_memory(&mut self.events);
+        Some(event)
+    }
+
+    /// Reports a ticket's one outcome. It stays recorded until the caller has taken it.
+    #[inline]
+    pub(super) fn settle(
+        &mut self,
+        item: Outgoing,
+        journal: &mut Journal,
+        outcome: impl FnOnce(Option<Message>) -> Outcome,
+    ) {
+        let is_recorded = item.is_recorded(journal);
+        let outcome = outcome(item.message);
+        if is_recorded {
+            journal.put(Kind::Outcome.key(item.ticket.0), |out| outcome::save(&outcome, out));
+        }
+        self.push(E::published(item.ticket, outcome));
+    }
+
+    pub(super) fn fail(&mut self, item: Outgoing, cause: FailureCause, journal: &mut Journal) {
+        self.settle(item, journal, |message| cause.with(message));
+    }
+}
+
+/// An endpoint's queue, as the source of its next PUBLISH.
+pub(super) struct Outbox<'a, E> {
+    pub(super) queue: &'a mut Queue<Outgoing>,
+    pub(super) events: &'a mut Unread<E>,
+    pub(super) journal: &'a mut Journal,
+    pub(super) peer: &'a PeerLimits,
+    pub(super) now: Instant,
+}
+
+impl<E: EndpointEvent> Source for Outbox<'_, E> {
+    type Item = Outgoing;
+
+    #[inline]
+    fn journal(&mut self) -> &mut Journal {
+        self.journal
+    }
+
+    /// The peer's limits were checked when a message was queued and when the peer was met.
+    #[inline]
+    fn peek(&mut self) -> Option<QoS> {
+        while self.queue.front()?.expires.is_due(self.now) {
+            self.events.fail(self.queue.pop()?, FailureCause::Expired, self.journal);
+        }
+        self.queue.front()?.message.as_ref().map(Message::qos)
+    }
+
+    #[inline]
+    fn take(&mut self) -> Option<Cargo<Outgoing>> {
+        let item = self.queue.pop()?;
+        let key = NonZeroU64::new(item.ticket.0).filter(|_| self.journal.is_on());
+        Some(Cargo { size: item.size(), key, item })
+    }
+
+    fn still_fits(&mut self, item: &Outgoing) -> bool {
+        item.message.is_some() && item.objection(self.peer).is_none()
+    }
+
+    fn discard(&mut self, item: Outgoing) {
+        let cause =
+            item.objection(self.peer).map_or(FailureCause::Unknown, FailureCause::Unsupported);
+        self.events.fail(item, cause, self.journal);
+    }
+}
