@@ -208,39 +208,26 @@ impl<'a> Packet<'a> {
         Ok(payload)
     }
 
+    /// Messages and plain acks are written in the caller's loop, and other packets out of line.
     #[inline(always)]
     fn emit(&self, version: Version, target: impl Target) -> Result<usize, Error> {
-        match self {
-            Self::Publish(publish) => emit(publish, PacketType::Publish, version, target),
-            Self::PubAck(ack) | Self::PubRec(ack) | Self::PubRel(ack) | Self::PubComp(ack)
-                if ack::is_plain(ack.reason, ack.properties) =>
-            {
-                emit(&ack.id, self.packet_type(), version, target)
-            }
-            Self::Connect(connect) => emit_apart(connect, PacketType::Connect, version, target),
-            Self::Subscribe(subscribe) => {
-                emit_apart(subscribe, PacketType::Subscribe, version, target)
-            }
-            _ => self.emit_rare(version, target),
-        }
-    }
-
-    /// Out of line, so that a caller's loop holds only messages and their acks.
-    #[inline(never)]
-    fn emit_rare(&self, version: Version, target: impl Target) -> Result<usize, Error> {
         let packet = self.packet_type();
         match self {
+            Self::Publish(publish) => emit(publish, PacketType::Publish, version, target),
+            Self::PubAck(ack) | Self::PubRec(ack) | Self::PubRel(ack) | Self::PubComp(ack) => {
+                match ack::is_plain(ack.reason, ack.properties) {
+                    true => emit(&ack.id, packet, version, target),
+                    false => emit_apart(ack, packet, version, target),
+                }
+            }
             Self::Connect(body) => emit_apart(body, packet, version, target),
             Self::ConnAck(body) => emit_apart(body, packet, version, target),
-            Self::PubAck(body) | Self::PubRec(body) | Self::PubRel(body) | Self::PubComp(body) => {
-                emit_apart(body, packet, version, target)
-            }
             Self::Subscribe(body) => emit_apart(body, packet, version, target),
             Self::Unsubscribe(body) => emit_apart(body, packet, version, target),
             Self::SubAck(body) | Self::UnsubAck(body) => emit_apart(body, packet, version, target),
             Self::Disconnect(body) => emit_apart(body, packet, version, target),
             Self::Auth(body) => emit_apart(body, packet, version, target),
-            _ => emit_apart(&(), packet, version, target),
+            Self::PingReq | Self::PingResp => emit_apart(&(), packet, version, target),
         }
     }
 }

@@ -64,7 +64,7 @@ impl Decoder {
     ///
     /// # Errors
     /// As [`decode`](Self::decode).
-    #[inline]
+    #[inline(always)]
     pub fn decode_frame(&mut self, buffer: &mut BytesMut) -> Result<Option<Frame>, Error> {
         let mut rest = &buffer[..];
         let (Some(_), Some(version)) = (self.decode(&mut rest)?, self.version()) else {

@@ -77,13 +77,13 @@ impl<'a> Properties<'a> {
     /// Adds `id` to the set `present`, unless it is there and not `repeatable`.
     #[inline(always)]
     pub(super) fn admit(present: u64, id: PropertyId, repeatable: u64) -> Result<u64, ErrorKind> {
-        let repeat = present & id.bit();
-        if repeat & !repeatable != 0 {
+        if present & id.bit() & !repeatable != 0 {
             return Err(ErrorKind::RepeatedProperty);
         }
-        Ok(present
-            | id.bit()
-            | (u64::from(repeat == PropertyId::SubscriptionId.bit()) * SEVERAL_SUBSCRIPTION_IDS))
+        if id == PropertyId::SubscriptionId && present & id.bit() != 0 {
+            return Ok(present | SEVERAL_SUBSCRIPTION_IDS);
+        }
+        Ok(present | id.bit())
     }
 
     /// Reads the property length and the properties, if the version has them.

@@ -1,9 +1,9 @@
 //! Finds bytes of a class, sixteen at a time.
 
-use wide::bytemuck::{cast, pod_read_unaligned};
+use wide::bytemuck::cast;
 use wide::i8x16;
 
-use super::cover;
+use super::cover::Cover;
 
 /// A set of byte values, or of pairs of neighbours.
 pub(crate) trait Class {
@@ -70,18 +70,24 @@ fn members<C: Class>(bytes: &[u8], at: usize) -> Option<i8x16> {
 
 /// Whether `bytes` are free of the class. `window` starts with them, and may go on past them.
 ///
-/// Up to `CHUNKS` sixteens, this takes the same steps for every length; [`cover`] says why.
-#[inline(always)]
+/// Up to `CHUNKS` sixteens, a [`Cover`] makes this take the same steps for every length.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(bytes: &[u8], window: &[u8]) -> bool {
     let starts = bytes.len().wrapping_sub(C::REACH);
     if starts <= 16 * CHUNKS {
         // `saturating_sub`, in a form that the optimiser does not turn into a branch.
         let past = starts.wrapping_sub(16);
         let last = past & !(past >> 8) & 0xFF;
-        if let Some(mut found) = members::<C>(window, last) {
-            for index in 0..CHUNKS - 1 {
-                found |= members::<C>(window, cover::start::<CHUNKS>(index, last)).unwrap_or(found);
-            }
+        if let Some(window) = window.get(..last + 16 + C::REACH)
+            && let Some(cover) = Cover::<16, CHUNKS>::of(last + 16)
+        {
+            let mut found = i8x16::default();
+            cover.visit(
+                window,
+                C::REACH,
+                #[inline(always)]
+                |_, chunk| found |= members::<C>(chunk, 0).unwrap_or(found),
+            );
             return (found.to_bitmask() | 1 << 16).trailing_zeros() as usize >= starts - last;
         }
     }
@@ -89,15 +95,19 @@ pub(crate) fn is_free_of<C: Class, const CHUNKS: usize>(bytes: &[u8], window: &[
 }
 
 /// Whether there are 4 to 32 bytes and none is in the class, for bytes with nothing after them.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_short_and_free_of<C: Class>(bytes: &[u8]) -> bool {
     const { assert!(C::REACH == 0) };
-    let Some(last) = cover::last_start::<4, 8>(bytes.len()) else { return false };
+    let Some(cover) = Cover::<4, 8>::of(bytes.len()) else { return false };
     let mut words = [0; 8];
-    for (index, word) in words.iter_mut().enumerate() {
-        let at = cover::start::<8>(index, last);
-        *word = pod_read_unaligned::<u32>(&bytes[at..at + 4]);
-    }
+    cover.visit(
+        bytes,
+        0,
+        #[inline(always)]
+        |index, chunk| {
+            words[index] = chunk.first_chunk().map_or(0, |word| u32::from_ne_bytes(*word));
+        },
+    );
     let [low, high] = cast(words);
     (C::lanes(low, low) | C::lanes(high, high)).none()
 }

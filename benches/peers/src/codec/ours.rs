@@ -119,10 +119,13 @@ impl<const LEVEL: u8> Decoder for Owned<Borrowed<LEVEL>> {
         input: &'a mut BytesMut,
         mut each: impl FnMut(&Self::Packet<'a>),
     ) -> usize {
-        while let Some(frame) = &self.0.0.decode_frame(input).unwrap() {
-            each(frame);
+        loop {
+            match &self.0.0.decode_frame(input) {
+                Ok(Some(frame)) => each(frame),
+                Ok(None) => return 0,
+                Err(error) => panic!("{error}"),
+            }
         }
-        0
     }
 
     fn read(frame: &Frame, values: &mut impl Values) {
