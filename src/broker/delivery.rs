@@ -230,12 +230,12 @@ impl<P: Policy> Broker<P> {
         let connection = &mut self.connections[key];
         let (link, session) = (&mut connection.peer.link, connection.session);
         if self.journal.is_stored(link.gate) {
-            if let Some(control) = link.next_control(&self.journal) {
+            if self.stage.take_control(link, &self.journal).is_some() {
                 let version = link.version;
                 if connection.peer.is_finished() {
                     self.set_connection_timer(key);
                 }
-                return Some(self.stage.control(control, version));
+                return Some(self.stage.control(version));
             }
             if let Some(session) = session
                 && let Some(next) = self.next_message(key, session)
@@ -276,7 +276,11 @@ impl<P: Policy> Broker<P> {
         self.counters.sent += 1;
         let message = self.held.message(entry);
         let hop = entry.terms.hop(delivery, message.time_left(entry.expires, now));
-        Some(self.connections[connection].peer.link.transmit(message, hop, &mut self.stage.scratch))
+        Some(self.connections[connection].peer.link.transmit(
+            message,
+            hop,
+            &mut self.stage.dressing,
+        ))
     }
 
     /// Takes a subscriber's PUBACK, PUBREC or PUBCOMP.

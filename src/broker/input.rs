@@ -133,7 +133,7 @@ impl<P: Policy> Broker<P> {
         let received = connection.peer.link.receive(
             publish,
             inbound,
-            &mut self.stage.scratch,
+            &mut self.stage.dressing,
             &mut self.journal,
         )?;
         let (Some(message), question) = (received, connection.next_question()) else {

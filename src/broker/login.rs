@@ -51,12 +51,10 @@ impl<P: Policy> Broker<P> {
 
     pub(super) fn on_connect(&mut self, key: Key, connect: &Connect<'_>) -> Result<(), Error> {
         let will = connect.will.map(|will| {
-            let message = Message::received(
-                will.topic,
-                will.properties,
-                will.payload.as_bytes(),
-                self.stage.scratch.properties(),
-            );
+            let message =
+                Message::received(will.topic, will.properties, will.payload.as_bytes(), || {
+                    self.stage.dressing.properties()
+                });
             let delay = will.properties.will_delay().unwrap_or(0);
             Box::new(Will { message: message.with_qos(will.qos).with_retain(will.retain), delay })
         });

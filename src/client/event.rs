@@ -188,7 +188,7 @@ impl EndpointEvent for Event {
     #[inline]
     fn heap_size(&self) -> usize {
         match self {
-            Self::Message(received) => received.heap_size(),
+            Self::Challenge(data) | Self::Reauthenticated(data) => data.as_bytes().len(),
             _ => 0,
         }
     }

@@ -65,13 +65,11 @@ use self::identity::Identity;
 use self::subscriptions::Subscriptions;
 use crate::Instant;
 use crate::packet::{Frame, Packet, Subscription};
-use crate::session::{
-    ConfigError, Control, Endpoint, Limits, PeerLimits, Pending, Receiver, RestoreError,
-};
+use crate::session::{ConfigError, Endpoint, Limits, PeerLimits, Pending, Receiver, RestoreError};
 use crate::session::{ONLY_SESSION, Ticket, Transmit};
 use crate::store::{Journal, Kind, Machine, Record, Saved};
 use crate::time::Clock;
-use crate::wire::ReasonCode;
+use crate::wire::{PacketType, ReasonCode};
 
 /// An MQTT client with no I/O in it. One value lives through any number of connections.
 ///
@@ -225,18 +223,25 @@ impl Client {
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
         let was_paused = !self.wants_input();
-        let mut event = self.endpoint.poll_event()?;
-        if let Event::Message(received) = &mut event
-            && let Some(receipt) = received.receipt.take_if(|_| !self.config.manual_acks)
+        if !self.config.manual_acks
+            && let Some(receipt) = self.endpoint.events.take_next_receipt()
         {
             // The receipt is stale if the connection has ended, and then there is nothing to send.
             let _ =
                 self.endpoint.ack(receipt, ReasonCode::Success, connected(&mut self.connection));
         }
-        if was_paused && self.wants_input() {
-            self.feed(&[]);
+        if was_paused {
+            return self.poll_event_in_pause();
         }
-        Some(event)
+        self.endpoint.poll_event()
+    }
+
+    /// Taking an event may end the pause.
+    #[cold]
+    fn poll_event_in_pause(&mut self) -> Option<Event> {
+        let event = self.endpoint.poll_event();
+        self.feed(&[]);
+        event
     }
 
     /// The changes to store since the last call, if the client is durable.
@@ -259,15 +264,17 @@ impl Client {
         }
         let connection =
             self.connection.as_mut().filter(|it| self.endpoint.journal.is_stored(it.link.gate))?;
-        if let Some(control) = connection.link.next_control(&self.endpoint.journal) {
+        if let Some(packet) =
+            self.endpoint.stage.take_control(&mut connection.link, &self.endpoint.journal)
+        {
             connection.keep_alive.on_sent(now);
-            if let Control::Ping(_) = control {
+            if packet == PacketType::PingReq {
                 connection.keep_alive.on_ping_sent(now);
             }
             if connection.phase == Phase::Closing && connection.link.control.is_empty() {
                 self.connection = None;
             }
-            return Some(self.endpoint.stage.control(control, self.config.version));
+            return Some(self.endpoint.stage.control(self.config.version));
         }
         let connection = self.connection.as_mut().filter(|it| it.phase == Phase::Connected)?;
         let next = self.endpoint.next_message(now, &connection.link)?;

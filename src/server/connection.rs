@@ -96,12 +96,21 @@ impl Connection {
     /// The next thing to tell the host.
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
-        let was_paused = !self.wants_input();
-        let event = self.endpoint.poll_event()?;
-        if was_paused && self.wants_input() {
+        if self.peer.inbox.is_empty() {
+            self.endpoint.poll_event()
+        } else {
+            self.poll_event_with_input()
+        }
+    }
+
+    /// Taking an event may end a pause.
+    #[cold]
+    fn poll_event_with_input(&mut self) -> Option<Event> {
+        let (was_paused, event) = (!self.wants_input(), self.endpoint.poll_event());
+        if was_paused {
             self.feed(&[]);
         }
-        Some(event)
+        event
     }
 
     /// The next packet to send. Control packets come first.
@@ -109,8 +118,8 @@ impl Connection {
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit<'_>> {
         let (now, link) = (self.clock.advance(now), &mut self.peer.link);
         self.endpoint.stage.clear();
-        if let Some(control) = link.next_control(&self.endpoint.journal) {
-            return Some(self.endpoint.stage.control(control, link.version));
+        if self.endpoint.stage.take_control(link, &self.endpoint.journal).is_some() {
+            return Some(self.endpoint.stage.control(link.version));
         }
         let next =
             (self.peer.phase == Phase::Open).then(|| self.endpoint.next_message(now, link))??;
@@ -153,10 +162,8 @@ impl Connection {
         {
             return Err(session);
         }
-        let mut fresh = mem::replace(&mut self.endpoint, session.0);
-        while let Some(event) = fresh.events.pop() {
-            self.endpoint.events.push(event);
-        }
+        let fresh = mem::replace(&mut self.endpoint, session.0);
+        self.endpoint.events.append(fresh.events);
         Ok(())
     }
 
@@ -282,11 +289,7 @@ impl Connection {
     /// Gives up the transport and keeps the session, with the messages and outcomes not yet taken.
     pub fn into_session(mut self) -> Session {
         self.end(CloseCause::TransportClosed);
-        for event in mem::take(&mut self.endpoint.events) {
-            if matches!(event, Event::Message(_) | Event::Published { .. }) {
-                self.endpoint.events.push(event);
-            }
-        }
+        self.endpoint.events.keep_lasting();
         Session(self.endpoint)
     }
 

@@ -63,7 +63,6 @@ impl EndpointEvent for Event {
     #[inline]
     fn heap_size(&self) -> usize {
         match self {
-            Self::Message(received) => received.heap_size(),
             Self::Subscribe(frame) | Self::Unsubscribe(frame) => frame.bytes().len(),
             Self::Authenticate(data) => data.as_bytes().len(),
             _ => 0,

@@ -8,6 +8,7 @@ use core::num::NonZeroU16;
 
 use hashbrown::HashTable;
 
+use super::Message;
 use crate::packet::Publish;
 use crate::seed::{KeyedHash, ShortHash};
 use crate::topic::TopicName;
@@ -31,7 +32,7 @@ impl TheirAliases {
     const LOW: usize = 256;
 
     /// The topic of a PUBLISH. One that has both a topic and an alias sets that alias.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve<'a>(&'a mut self, publish: &Publish<'a>) -> Result<TopicName<'a>, Error> {
         let Some(alias) = publish.properties.topic_alias().map(NonZeroU16::get) else {
             return publish.topic.ok_or(ErrorKind::Empty.in_field(Field::Topic));
@@ -76,7 +77,8 @@ pub(super) struct OurAliases {
 struct Table {
     entries: Vec<Entry>,
     by_topic: HashTable<u16>,
-    misses: u32,
+    misses: u64,
+    misses_in_a_row: u64,
 }
 
 #[derive(Default)]
@@ -86,6 +88,7 @@ struct Entry {
     used: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Alias {
     /// The peer knows it, so the topic can be left out.
     Known(NonZeroU16),
@@ -98,39 +101,56 @@ impl OurAliases {
     const WORTHWHILE: core::ops::RangeInclusive<usize> = 4..=1024;
     /// A full table offers one alias for reuse per this many misses. More topics than aliases then
     /// cost little, and the table still follows a change in the traffic.
-    const MISSES_PER_OFFER: u32 = 32;
+    const MISSES_PER_OFFER: u64 = 32;
+    const PATIENCE: u64 = 256;
 
-    #[inline]
-    pub(super) fn choose(&mut self, topic: &[u8], hash: &KeyedHash) -> Option<Alias> {
-        if self.maximum == 0 || !Self::WORTHWHILE.contains(&topic.len()) {
+    #[inline(always)]
+    pub(super) fn choose(&mut self, message: &Message, hash: &KeyedHash) -> Option<Alias> {
+        if self.maximum == 0 {
             return None;
         }
-        let (table, hash) = (self.table.get_or_insert_default(), hash.of(0, topic));
-        let alias = |index| NonZeroU16::MIN.saturating_add(index);
-        if let Some(&index) =
-            table.by_topic.find(hash.wide(), |&at| table.entries[usize::from(at)].topic == topic)
+        let table = self.table.get_or_insert_default();
+        // While topics do not come back, most are not even looked up.
+        if table.misses_in_a_row >= Self::PATIENCE
+            && !(table.misses + 1).is_multiple_of(Self::MISSES_PER_OFFER)
         {
-            table.entries[usize::from(index)].used = true;
-            return Some(Alias::Known(alias(index)));
+            table.misses += 1;
+            return None;
         }
-        let index = table.free_index(self.maximum)?;
-        table.set(index, topic, hash);
-        Some(Alias::New(alias(index)))
+        table.choose(message.topic().as_bytes(), hash, self.maximum)
     }
 }
 
 impl Table {
+    #[inline]
+    fn choose(&mut self, topic: &[u8], hash: &KeyedHash, maximum: u16) -> Option<Alias> {
+        if !OurAliases::WORTHWHILE.contains(&topic.len()) {
+            return None;
+        }
+        let (hash, alias) = (hash.of(0, topic), |index| NonZeroU16::MIN.saturating_add(index));
+        if let Some(&index) =
+            self.by_topic.find(hash.wide(), |&at| self.entries[usize::from(at)].topic == topic)
+        {
+            (self.entries[usize::from(index)].used, self.misses_in_a_row) = (true, 0);
+            return Some(Alias::Known(alias(index)));
+        }
+        let index = self.free_index(maximum)?;
+        self.set(index, topic, hash);
+        Some(Alias::New(alias(index)))
+    }
+
     #[inline]
     fn free_index(&mut self, maximum: u16) -> Option<u16> {
         if self.entries.len() < usize::from(maximum) {
             self.entries.push(Entry::default());
             return Some(self.entries.len() as u16 - 1);
         }
-        self.misses = self.misses.wrapping_add(1);
+        self.misses += 1;
+        self.misses_in_a_row += 1;
         if !self.misses.is_multiple_of(OurAliases::MISSES_PER_OFFER) {
             return None;
         }
-        let index = (self.misses / OurAliases::MISSES_PER_OFFER % u32::from(maximum)) as u16;
+        let index = (self.misses / OurAliases::MISSES_PER_OFFER % u64::from(maximum)) as u16;
         let entry = &mut self.entries[usize::from(index)];
         if core::mem::take(&mut entry.used) {
             return None;

@@ -1,6 +1,7 @@
 use core::mem;
 
-use super::outbox::{Outbox, Outgoing, PeerLimits, Unread};
+use super::outbox::{Outbox, Outgoing, PeerLimits};
+use super::unread::Unread;
 use super::{
     Accepted, AckError, Acked, Failure, FailureCause, Hop, Inbound, Link, Message, Next, Outbound,
     Outcome,
@@ -12,7 +13,7 @@ use super::{
 use super::{Window, outcome};
 use crate::packet::{Ack, Delivery, Packet, Publish};
 use crate::store::{Journal, Kind, Put, Saved, StoreError};
-use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, SubscriptionId};
+use crate::wire::{Error, PacketId, PacketType, PropertyId, QoS, ReasonCode, SubscriptionId};
 use crate::{Instant, Seed};
 
 /// The serial number that an endpoint's session is recorded under.
@@ -80,7 +81,7 @@ impl<E: EndpointEvent> Endpoint<E> {
             && !self.journal.is_congested()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn publish(
         &mut self,
         now: Instant,
@@ -179,7 +180,7 @@ impl<E: EndpointEvent> Endpoint<E> {
     }
 
     /// Takes a PUBLISH or one of its four acknowledgements, and passes over other packets.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn on_packet(&mut self, packet: &Packet<'_>, link: &mut Link) -> Result<(), Error> {
         match packet {
             Packet::Publish(publish) => self.on_publish(publish, link),
@@ -194,32 +195,35 @@ impl<E: EndpointEvent> Endpoint<E> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_publish(&mut self, publish: &Publish<'_>, link: &mut Link) -> Result<(), Error> {
         if let Some(message) =
-            link.receive(publish, &mut self.inbound, &mut self.stage.scratch, &mut self.journal)?
+            link.receive(publish, &mut self.inbound, &mut self.stage.dressing, &mut self.journal)?
         {
-            let mut subscription_ids = super::SubscriptionIds::new();
-            publish.properties.subscription_ids().for_each(|id| subscription_ids.push(id));
+            let subscription_ids = match publish.properties.contains(PropertyId::SubscriptionId) {
+                true => publish.properties.subscription_ids().collect(),
+                false => super::SubscriptionIds::new(),
+            };
             let (receipt, dup) =
-                (self.inbound.defer(publish.delivery, link), publish.delivery.is_dup());
-            self.events.push(E::message(Received { message, receipt, dup, subscription_ids }));
+                (self.inbound.defer(publish.delivery, link), publish.delivery.is_dup().into());
+            self.events.push_message(Received { message, receipt, dup, subscription_ids });
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_ack(&mut self, packet: PacketType, ack: &Ack<'_>, link: &mut Link) -> Result<(), Error> {
         match self.outbound.acknowledge(packet, ack, link, &mut self.journal)? {
+            Acked::Done(Some(item), reason) if reason.is_success() => {
+                self.events.succeed(item.ticket, Accepted::Acknowledged(reason), &mut self.journal);
+            }
             Acked::Done(Some(item), reason) => {
-                self.events.settle(item, &mut self.journal, |message| {
-                    if reason.is_success() {
-                        return Ok(Accepted::Acknowledged(reason));
-                    }
-                    let reason_string =
-                        ack.properties.reason_string().map(|words| words.as_str().into());
+                let reason_string =
+                    ack.properties.reason_string().map(|words| words.as_str().into());
+                let refusal = |message| {
                     Err(Failure { cause: FailureCause::Refused(reason), message, reason_string })
-                })
+                };
+                self.events.fail_with(item, &mut self.journal, refusal);
             }
             Acked::TakenOver(Some(item)) => item.message = None,
             Acked::Done(None, _) | Acked::TakenOver(None) => {}
@@ -228,7 +232,7 @@ impl<E: EndpointEvent> Endpoint<E> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ack(
         &mut self,
         receipt: Receipt,
@@ -240,31 +244,34 @@ impl<E: EndpointEvent> Endpoint<E> {
         self.inbound.decide(receipt, reason, link, &mut self.journal)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_event(&mut self) -> Option<E> {
-        let Some(event) = self.events.pop() else {
-            let size = self.turned_away.filter(|&size| self.has_room(size));
-            return size.and_then(|_| self.turned_away.take()).map(|_| E::ROOM);
-        };
-        if self.journal.is_on()
-            && let Some((ticket, outcome)) = event.outcome()
-            && *outcome != Ok(Accepted::Sent)
-        {
+        if self.journal.is_on() || self.turned_away.is_some() {
+            self.prepare_event();
+        }
+        self.events.pop()
+    }
+
+    fn prepare_event(&mut self) {
+        if let Some(ticket) = self.events.next_recorded_outcome() {
             self.journal.delete(Kind::Outcome.key(ticket.0));
             self.journal.delete(Kind::Message.key(ticket.0));
+        } else if self.events.is_empty() && self.turned_away.is_some_and(|size| self.has_room(size))
+        {
+            self.turned_away = None;
+            self.events.push(E::ROOM);
         }
-        Some(event)
     }
 
     /// Chooses the next PUBLISH, for [`transmit`](Self::transmit).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_message(&mut self, now: Instant, link: &Link) -> Option<Next<Outgoing>> {
         let Self { queue, outbound, events, journal, peer, limits, .. } = self;
         let window = Window { messages: link.window, bytes: limits.bytes };
         outbound.next(&mut Outbox { queue, events, journal, peer, now }, window)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn transmit(
         &mut self,
         now: Instant,
@@ -274,7 +281,7 @@ impl<E: EndpointEvent> Endpoint<E> {
         let once;
         let (message, item, delivery) = match next {
             Next::Once(mut item) => {
-                self.events.push(E::published(item.ticket, Ok(Accepted::Sent)));
+                self.events.push_accepted(item.ticket, Accepted::Sent);
                 self.stage.message = mem::take(&mut item.message);
                 once = item;
                 (self.stage.message.as_ref()?, &once, Delivery::AT_MOST_ONCE)
@@ -291,7 +298,7 @@ impl<E: EndpointEvent> Endpoint<E> {
             expiry,
             subscription_ids: &item.subscription_ids,
         };
-        Some(link.transmit(message, hop, &mut self.stage.scratch))
+        Some(link.transmit(message, hop, &mut self.stage.dressing))
     }
 
     /// Puts back the messages, exchanges and unread outcomes of a store.

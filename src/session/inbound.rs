@@ -43,11 +43,18 @@ pub(super) struct Acks {
     held: bool,
 }
 
-struct Slot {
-    id: PacketId,
-    packet: PacketType,
-    /// The acknowledgement, and the record that it waits for.
-    decision: Option<(Control, u64)>,
+/// An acknowledgement in line. Until it is decided, only its packet type and id count.
+#[derive(Clone, Copy)]
+struct Slot(Control);
+
+impl Slot {
+    /// No record has this number.
+    const UNDECIDED: u64 = u64::MAX;
+
+    #[inline]
+    fn is_decided(&self) -> bool {
+        self.0.after != Self::UNDECIDED
+    }
 }
 
 impl Acks {
@@ -64,10 +71,10 @@ impl Acks {
 
     #[inline]
     fn flush(&mut self, control: &mut ControlQueue) {
-        while !self.held
-            && let Some((ack, after)) = self.slots.front_mut().and_then(|slot| slot.decision.take())
+        while let Some(&Slot(ack)) =
+            self.slots.front().filter(|slot| !self.held && slot.is_decided())
         {
-            control.push(ack, after);
+            control.push(ack);
             self.slots.pop_front();
         }
         give_back_memory(&mut self.slots);
@@ -91,13 +98,10 @@ impl Inbound {
         let Some(id) = delivery.id() else { return Ok(true) };
         let exactly_once = delivery.qos() == QoS::ExactlyOnce;
         if exactly_once && self.accepted.contains(id) {
-            let ack = Control::Ack {
-                packet: PacketType::PubRec,
-                id,
-                reason: ReasonCode::Success,
-                frees_quota: false,
-            };
-            self.queue(id, PacketType::PubRec, Some((ack, journal.latest())), link);
+            self.queue(
+                Control::ack(PacketType::PubRec, id, ReasonCode::Success, journal.latest()),
+                link,
+            );
             return Ok(false);
         }
         if (exactly_once || delivery.is_dup()) && link.acks.undecided.contains(id) {
@@ -107,8 +111,21 @@ impl Inbound {
             return Err(ErrorKind::ReceiveMaximumExceeded(link.receive_maximum).into());
         }
         link.acks.unacknowledged += 1;
-        match self.carried.get_mut(&id).filter(|_| exactly_once) {
-            None => return Ok(true),
+        Ok(!exactly_once
+            || self.carried.is_empty()
+            || self.admit_carried(id, delivery, link, journal))
+    }
+
+    #[cold]
+    fn admit_carried(
+        &mut self,
+        id: PacketId,
+        delivery: Delivery,
+        link: &mut Link,
+        journal: &mut Journal,
+    ) -> bool {
+        match self.carried.get_mut(&id) {
+            None => return true,
             Some(Carried { refusal: Some(reason), .. }) => {
                 let reason = *reason;
                 self.carried.remove(&id);
@@ -119,7 +136,7 @@ impl Inbound {
                 self.defer(delivery, link);
             }
         }
-        Ok(false)
+        false
     }
 
     /// Acknowledges a new message now.
@@ -132,62 +149,86 @@ impl Inbound {
         journal: &mut Journal,
     ) {
         if let Some(id) = delivery.id() {
-            let packet = answer_to(delivery.qos());
-            let decision = self.conclude(id, packet, reason, &mut link.acks, journal);
-            self.queue(id, packet, Some(decision), link);
+            let ack = self.conclude(id, answer_to(delivery.qos()), reason, &mut link.acks, journal);
+            self.queue(ack, link);
         }
     }
 
     /// Keeps a new message's place in the order of acknowledgements.
-    #[inline]
+    #[inline(always)]
     pub(super) fn defer(&mut self, delivery: Delivery, link: &mut Link) -> Option<Receipt> {
-        let receipt = Receipt { serial: self.next_serial, id: delivery.id()? };
-        link.acks.undecided.insert(receipt.id);
-        self.queue(receipt.id, answer_to(delivery.qos()), None, link);
-        Some(receipt)
+        let (id, serial) = (delivery.id()?, self.next_serial);
+        link.acks.undecided.insert(id);
+        self.line_up(
+            Control::ack(answer_to(delivery.qos()), id, ReasonCode::Success, Slot::UNDECIDED),
+            link,
+        );
+        Some(Receipt::new(serial, id))
     }
 
     /// Acknowledges a message that was deferred.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decide(
         &mut self,
-        Receipt { mut serial, id }: Receipt,
+        mut receipt: Receipt,
         reason: ReasonCode,
         link: Option<&mut Link>,
         journal: &mut Journal,
     ) -> Result<(), AckError> {
-        if let Some(carried) =
-            self.carried.get_mut(&id).filter(|it| it.receipt == serial && it.refusal.is_none())
-        {
-            match carried.slot {
-                Some(slot) => serial = slot,
-                None if reason.is_failure() => {
-                    carried.refusal = Some(reason);
-                    return Ok(());
-                }
-                None => {
-                    self.carried.remove(&id);
-                    self.accept(id, journal);
-                    return Ok(());
-                }
-            }
-            self.carried.remove(&id);
+        if !self.carried.is_empty() {
+            let Some(current) = self.decide_carried(receipt, reason, journal) else {
+                return Ok(());
+            };
+            receipt = current;
         }
         let Link { acks, control, .. } = link.ok_or(AckError::Stale)?;
-        let index = self.undecided_slot(Receipt { serial, id }, acks).ok_or(AckError::Stale)?;
-        let packet = acks.slots[index].packet;
-        acks.undecided.remove(id);
-        acks.slots[index].decision = Some(self.conclude(id, packet, reason, acks, journal));
+        let (index, packet) = self.undecided_slot(receipt, acks).ok_or(AckError::Stale)?;
+        acks.undecided.remove(receipt.id());
+        let ack = self.conclude(receipt.id(), packet, reason, acks, journal);
+        if index == 0 && !acks.held {
+            acks.slots.pop_front();
+            control.push(ack);
+        } else {
+            acks.slots[index] = Slot(ack);
+        }
         acks.flush(control);
         Ok(())
     }
 
+    /// Settles a receipt of an earlier connection, or gives the one that this connection has for
+    /// the same message. Any other receipt is given back.
+    #[cold]
+    fn decide_carried(
+        &mut self,
+        receipt: Receipt,
+        reason: ReasonCode,
+        journal: &mut Journal,
+    ) -> Option<Receipt> {
+        let is_it = |it: &&mut Carried| it.receipt == receipt.serial() && it.refusal.is_none();
+        let Some(carried) = self.carried.get_mut(&receipt.id()).filter(is_it) else {
+            return Some(receipt);
+        };
+        let slot = carried.slot;
+        match slot {
+            None if reason.is_failure() => {
+                carried.refusal = Some(reason);
+                return None;
+            }
+            None => self.accept(receipt.id(), journal),
+            Some(_) => {}
+        }
+        self.forget(receipt);
+        slot.map(|serial| Receipt::new(serial, receipt.id()))
+    }
+
+    /// Where a receipt's slot is, and which packet it is for.
     #[inline]
-    fn undecided_slot(&self, Receipt { serial, id }: Receipt, acks: &Acks) -> Option<usize> {
-        let index =
-            usize::try_from(serial.checked_sub(self.next_serial - acks.slots.len() as u64)?)
-                .ok()?;
-        acks.slots.get(index).filter(|slot| slot.id == id && slot.decision.is_none()).map(|_| index)
+    fn undecided_slot(&self, receipt: Receipt, acks: &Acks) -> Option<(usize, PacketType)> {
+        let first = self.next_serial - acks.slots.len() as u64;
+        let index = usize::try_from(receipt.serial().checked_sub(first)?).ok()?;
+        let Slot(ack) =
+            acks.slots.get(index).filter(|slot| slot.0.id == receipt.id() && !slot.is_decided())?;
+        Some((index, ack.packet))
     }
 
     pub(crate) fn check_receipt(
@@ -196,14 +237,14 @@ impl Inbound {
         link: Option<&Link>,
     ) -> Result<(), AckError> {
         let is_carried =
-            self.carried.get(&receipt.id).is_some_and(|it| it.receipt == receipt.serial);
+            self.carried.get(&receipt.id()).is_some_and(|it| it.receipt == receipt.serial());
         let has_slot = link.is_some_and(|link| self.undecided_slot(receipt, &link.acks).is_some());
         if is_carried || has_slot { Ok(()) } else { Err(AckError::Stale) }
     }
 
     /// Voids the receipt of an ended connection, so that its message is new if it comes again.
     pub(crate) fn forget(&mut self, receipt: Receipt) {
-        self.carried.remove(&receipt.id);
+        self.carried.remove(&receipt.id());
     }
 
     /// Takes a PUBREL.
@@ -216,11 +257,9 @@ impl Inbound {
         } else if let Some(key) = self.key_of(id) {
             journal.delete(key);
         }
-        let (reason, frees_quota) =
-            (link.control.second_step_reason(known), link.acks.counted.remove(id));
         let after = if self.key.is_some() { journal.latest() } else { 0 };
-        link.control
-            .push(Control::Ack { packet: PacketType::PubComp, id, reason, frees_quota }, after);
+        let complete = link.control.second_step(PacketType::PubComp, id, known, after);
+        link.control.push(complete.freeing_quota(link.acks.counted.remove(id)));
     }
 
     /// Keeps the QoS 2 receipts of a connection that is ending, and lets go of the others.
@@ -229,13 +268,9 @@ impl Inbound {
         self.carried.values_mut().for_each(|carried| carried.slot = None);
         let first = self.next_serial - link.acks.slots.len() as u64;
         for (receipt, slot) in (first..).zip(core::mem::take(&mut link.acks.slots)) {
-            let refusal = match slot.decision {
-                None => None,
-                Some((Control::Ack { reason, .. }, _)) if reason.is_failure() => Some(reason),
-                Some(_) => continue,
-            };
-            if slot.packet == PacketType::PubRec {
-                self.carried.entry(slot.id).or_insert(Carried { receipt, slot: None, refusal });
+            let refusal = Some(slot.0.reason).filter(|reason| reason.is_failure());
+            if slot.0.packet == PacketType::PubRec && (!slot.is_decided() || refusal.is_some()) {
+                self.carried.entry(slot.0.id).or_insert(Carried { receipt, slot: None, refusal });
             }
         }
     }
@@ -260,13 +295,13 @@ impl Inbound {
         reason: ReasonCode,
         acks: &mut Acks,
         journal: &mut Journal,
-    ) -> (Control, u64) {
+    ) -> Control {
         let goes_on = packet == PacketType::PubRec && reason.is_success();
         if goes_on {
             self.accept(id, journal);
             acks.counted.insert(id);
         }
-        (Control::Ack { packet, id, reason, frees_quota: !goes_on }, journal.latest())
+        Control::ack(packet, id, reason, journal.latest()).freeing_quota(!goes_on)
     }
 
     #[inline]
@@ -277,23 +312,19 @@ impl Inbound {
         }
     }
 
-    #[inline]
-    fn queue(
-        &mut self,
-        id: PacketId,
-        packet: PacketType,
-        decision: Option<(Control, u64)>,
-        link: &mut Link,
-    ) {
-        match decision {
-            Some((ack, after)) if link.acks.slots.is_empty() && !link.acks.held => {
-                link.control.push(ack, after)
-            }
-            decision => {
-                link.acks.slots.push_back(Slot { id, packet, decision });
-                self.next_serial += 1;
-            }
+    #[inline(always)]
+    fn queue(&mut self, ack: Control, link: &mut Link) {
+        if link.acks.slots.is_empty() && !link.acks.held {
+            link.control.push(ack)
+        } else {
+            self.line_up(ack, link)
         }
+    }
+
+    #[inline(always)]
+    fn line_up(&mut self, ack: Control, link: &mut Link) {
+        link.acks.slots.push_back(Slot(ack));
+        self.next_serial += 1;
     }
 
     #[inline]

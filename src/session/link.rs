@@ -4,7 +4,7 @@ use core::time::Duration;
 use super::aliases::{Alias, OurAliases, TheirAliases};
 use super::control::{Control, ControlQueue};
 use super::inbound::Acks;
-use super::transmit::Scratch;
+use super::transmit::Dressing;
 use super::{Inbound, Limits, Message, Transmit};
 use crate::packet::{
     Delivery, Frame, MAX_PACKET_SIZE, Packet, Properties, PropertiesBuf, Property, Publish,
@@ -49,16 +49,12 @@ impl Hop<'_> {
         message.size() + 32 + 5 * subscription_ids
     }
 
-    #[inline]
-    fn publish<'a>(&self, message: &'a Message, properties: Properties<'a>) -> Publish<'a> {
-        Publish { delivery: self.delivery, retain: self.retain, properties, ..message.as_publish() }
-    }
-
-    /// Writes the message's properties with this hop's expiry and subscription ids.
+    /// Writes the message's properties with this hop's expiry, subscription ids and alias.
     #[inline]
     fn write_properties(
         &self,
         own: Properties<'_>,
+        alias: Option<Alias>,
         out: &mut PropertiesBuf<Vec<u8>>,
     ) -> Result<(), Error> {
         match self.expiry {
@@ -70,7 +66,13 @@ impl Hop<'_> {
             _ if own.is_empty() => {}
             _ => drop(out.copy_from(own)?),
         }
-        out.push_all(self.subscription_ids.iter().map(|&id| Property::SubscriptionId(id))).map(drop)
+        for &id in self.subscription_ids {
+            out.push(Property::SubscriptionId(id))?;
+        }
+        if let Some(Alias::Known(number) | Alias::New(number)) = alias {
+            out.push(Property::TopicAlias(number))?;
+        }
+        Ok(())
     }
 
     /// Whether the message, sent this way, is at most `limit` bytes.
@@ -96,13 +98,14 @@ impl Hop<'_> {
     ) -> Result<(), Error> {
         let mut properties = PropertiesBuf::default();
         if version.is_v5() {
-            self.write_properties(message.properties(), &mut properties)?;
+            self.write_properties(message.properties(), None, &mut properties)?;
         }
-        check_size(
-            &Packet::Publish(self.publish(message, properties.as_properties())),
-            version,
-            limit,
-        )
+        let publish = Publish {
+            delivery: self.delivery,
+            properties: properties.as_properties(),
+            ..message.as_publish()
+        };
+        check_size(&Packet::Publish(publish), version, limit)
     }
 }
 
@@ -181,59 +184,58 @@ impl Link {
     }
 
     /// Takes a PUBLISH, and gives its message unless that is a repeat.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         publish: &Publish<'_>,
         inbound: &mut Inbound,
-        scratch: &mut Scratch,
+        dressing: &mut Dressing,
         journal: &mut Journal,
     ) -> Result<Option<Message>, Error> {
         let topic = self.their_aliases.resolve(publish)?;
         let message =
-            Message::received(topic, publish.properties, publish.payload, scratch.properties());
+            Message::received(topic, publish.properties, publish.payload, || dressing.properties());
         let is_new = inbound.admit(publish.delivery, self, journal)?;
         Ok(is_new.then(|| message.with_qos(publish.delivery.qos()).with_retain(publish.retain)))
     }
 
     /// The next control packet that may leave.
-    #[inline]
-    pub(crate) fn next_control(&mut self, journal: &Journal) -> Option<Control> {
-        let control = self.control.pop(journal)?;
+    #[inline(always)]
+    pub(super) fn next_control(
+        &mut self,
+        journal: &Journal,
+        frame: &mut Option<Frame>,
+    ) -> Option<Control> {
+        let control = self.control.pop(journal, frame)?;
         self.has_sent = true;
-        self.acks.unacknowledged -=
-            u32::from(matches!(control, Control::Ack { frees_quota: true, .. }));
+        self.acks.unacknowledged -= u32::from(control.frees_quota);
         Some(control)
     }
 
     /// The PUBLISH of a message that passed [`Hop::check_size`]. Before 5.0 it has no properties.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn transmit<'a>(
         &mut self,
         message: &'a Message,
         hop: Hop<'_>,
-        scratch: &'a mut Scratch,
+        dressing: &'a mut Dressing,
     ) -> Transmit<'a> {
-        let mut publish = hop.publish(message, Properties::EMPTY);
-        if self.version.is_v5() {
-            let has_room = Hop::size_bound(message, hop.subscription_ids.len())
-                <= self.max_packet_size as usize;
-            let alias = has_room
-                .then(|| self.our_aliases.choose(message.topic().as_bytes(), &scratch.hash))
-                .flatten();
-            publish.properties = message.properties();
-            if alias.is_some() || hop.expiry.is_some() || !hop.subscription_ids.is_empty() {
-                let properties = scratch.properties();
-                let mut written = hop.write_properties(publish.properties, properties);
-                if let Some(Alias::Known(number) | Alias::New(number)) = alias {
-                    written = written.and(properties.push(Property::TopicAlias(number)).map(drop));
-                }
+        let is_v5 = self.version.is_v5();
+        let has_room =
+            Hop::size_bound(message, hop.subscription_ids.len()) <= self.max_packet_size as usize;
+        let alias = if has_room { self.our_aliases.choose(message, &dressing.hash) } else { None };
+        (dressing.delivery, dressing.retain) = (hop.delivery, hop.retain);
+        dressing.has_topic = !matches!(alias, Some(Alias::Known(_)));
+        dressing.has_own_properties =
+            is_v5 && alias.is_none() && hop.expiry.is_none() && hop.subscription_ids.is_empty();
+        if !dressing.has_own_properties {
+            let properties = dressing.properties();
+            if is_v5 {
+                let written = hop.write_properties(message.properties(), alias, properties);
                 debug_assert!(written.is_ok(), "{written:?}");
-                publish.properties = properties.as_properties();
-                publish.topic = publish.topic.filter(|_| !matches!(alias, Some(Alias::Known(_))));
             }
         }
-        Transmit { packet: Packet::Publish(publish), version: self.version }
+        dressing.transmit(message, self.version)
     }
 
     /// Leaves only what can be sent at once, followed by `last`.

@@ -1,13 +1,17 @@
-use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::fmt;
 use core::time::Duration;
-use core::{fmt, iter};
+
+use triomphe::{Arc, ThinArc};
 
 use crate::Instant;
 use crate::packet::{Decoder, Delivery, Packet, Properties, PropertiesBuf, Property, Publish};
 use crate::store::{Fields, StoreError};
 use crate::topic::TopicName;
-use crate::wire::{Error, ErrorKind, Field, PacketId, PropertyId, QoS, Text, Version};
+use crate::wire::scan::{self, NotPrintableAscii};
+use crate::wire::{
+    Error, ErrorKind, Field, PacketId, PropertyId, QoS, Sink, Text, Version, Writer,
+};
 
 /// The properties that belong to a message, and not to one hop of its way.
 const END_TO_END: u64 = PropertyId::PayloadIsUtf8.bit()
@@ -34,12 +38,18 @@ const END_TO_END: u64 = PropertyId::PayloadIsUtf8.bit()
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Message {
     /// The topic, the properties and the payload, end to end.
-    bytes: Arc<[u8]>,
+    bytes: ThinArc<Layout, u8>,
+    /// The QoS and [`RETAIN`]. As a whole word they let a message travel in two registers.
+    flags: usize,
+}
+
+const RETAIN: usize = 1 << 2;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Layout {
     present: u64,
     payload_at: u32,
     topic_len: u16,
-    qos: QoS,
-    retain: bool,
 }
 
 impl Message {
@@ -75,14 +85,14 @@ impl Message {
     #[inline]
     #[must_use]
     pub fn with_qos(self, qos: QoS) -> Self {
-        Self { qos, ..self }
+        Self { flags: (self.flags & RETAIN) | qos as usize, ..self }
     }
 
     /// The same message, retained or not.
     #[inline]
     #[must_use]
     pub fn with_retain(self, retain: bool) -> Self {
-        Self { retain, ..self }
+        Self { flags: (self.flags & !RETAIN) | (usize::from(retain) * RETAIN), ..self }
     }
 
     /// A copy that expires after `lifetime`, rounded up to whole seconds. It needs 5.0.
@@ -108,85 +118,74 @@ impl Message {
         let mut properties = PropertiesBuf::new(Vec::new());
         properties.push_all(self.properties().iter().filter(stays))?.push(property)?;
         let copy = Self::from_parts(self.topic(), properties.as_properties(), self.payload())?;
-        Ok(copy.with_qos(self.qos).with_retain(self.retain))
+        Ok(Self { flags: self.flags, ..copy })
     }
 
     /// The topic.
     #[inline]
     pub fn topic(&self) -> TopicName<'_> {
-        TopicName(&self.bytes[..usize::from(self.topic_len)])
+        TopicName(&self.bytes.slice[..usize::from(self.layout().topic_len)])
     }
 
     /// The payload.
     #[inline]
     pub fn payload(&self) -> &[u8] {
-        &self.bytes[self.payload_at as usize..]
+        &self.bytes.slice[self.layout().payload_at as usize..]
     }
 
     /// The properties. The expiry is the one the message was built or received with.
     #[inline]
     pub fn properties(&self) -> Properties<'_> {
+        let Layout { present, payload_at, topic_len } = *self.layout();
         Properties {
-            bytes: &self.bytes[usize::from(self.topic_len)..self.payload_at as usize],
-            present: self.present,
+            bytes: &self.bytes.slice[usize::from(topic_len)..payload_at as usize],
+            present,
         }
     }
 
     /// The QoS.
     #[inline]
     pub const fn qos(&self) -> QoS {
-        self.qos
+        QoS::from_bits(self.flags as u8)
     }
 
     /// The RETAIN flag.
     #[inline]
     pub const fn retain(&self) -> bool {
-        self.retain
+        self.flags & RETAIN != 0
     }
 
     /// The bytes of topic, properties and payload together, which is what queue limits count.
     #[inline]
     pub fn size(&self) -> usize {
-        self.bytes.len()
+        self.bytes.slice.len()
     }
 
     #[inline]
+    fn layout(&self) -> &Layout {
+        &self.bytes.header.header
+    }
+
+    #[inline(always)]
     fn assemble(topic: TopicName<'_>, properties: Properties<'_>, payload: &[u8]) -> Self {
-        let topic = topic.as_bytes();
-        let payload_at = topic.len() + properties.bytes.len();
-        let mut bytes: Arc<[u8]> = iter::repeat_n(0, payload_at + payload.len()).collect();
-        if let Some(bytes) = Arc::get_mut(&mut bytes) {
-            bytes[..topic.len()].copy_from_slice(topic);
-            if !properties.is_empty() {
-                bytes[topic.len()..payload_at].copy_from_slice(properties.bytes);
-            }
-            bytes[payload_at..].copy_from_slice(payload);
-        }
-        Self {
-            bytes,
-            present: properties.present,
-            payload_at: payload_at as u32,
-            topic_len: topic.len() as u16,
-            qos: QoS::AtMostOnce,
-            retain: false,
-        }
+        let (topic, topic_len) = (topic.as_bytes(), topic.as_bytes().len() as u16);
+        let payload_at = (topic.len() + properties.bytes.len()) as u32;
+        let layout = Layout { present: properties.present, payload_at, topic_len };
+        Self { bytes: concatenate(layout, topic, properties.bytes, payload), flags: 0 }
     }
 
     /// Copies what a peer sent, without the properties of that hop.
-    #[inline]
-    pub(crate) fn received(
+    #[inline(always)]
+    pub(crate) fn received<'b>(
         topic: TopicName<'_>,
         properties: Properties<'_>,
         payload: &[u8],
-        scratch: &mut PropertiesBuf<Vec<u8>>,
+        scratch: impl FnOnce() -> &'b mut PropertiesBuf<Vec<u8>>,
     ) -> Self {
         let properties = match (properties.present & END_TO_END, properties.present & !END_TO_END) {
             (_, 0) => properties,
             (0, _) => Properties::EMPTY,
-            _ => {
-                let kept = scratch.clear().push_all(properties.iter().filter(is_end_to_end));
-                kept.map_or(Properties::EMPTY, |kept| kept.as_properties())
-            }
+            _ => keep_end_to_end(properties, scratch()),
         };
         Self::assemble(topic, properties, payload)
     }
@@ -215,8 +214,8 @@ impl Message {
     pub(crate) fn as_publish(&self) -> Publish<'_> {
         Publish {
             topic: Some(self.topic()),
-            delivery: Delivery::new(self.qos, PacketId::MIN),
-            retain: self.retain,
+            delivery: Delivery::new(self.qos(), PacketId::MIN),
+            retain: self.retain(),
             properties: self.properties(),
             payload: self.payload(),
         }
@@ -225,14 +224,17 @@ impl Message {
     /// A topic with these is legal, but strict peers close on it, again at every resend.
     #[inline]
     pub(crate) fn check_characters(&self) -> Result<(), Error> {
-        if self.topic().has_control_characters() {
+        let (topic, window) = (self.topic(), &self.bytes.slice);
+        if !scan::is_free_of::<NotPrintableAscii, 5>(topic.as_bytes(), window)
+            && topic.has_control_characters()
+        {
             return Err(ErrorKind::ControlCharacter.in_field(Field::Topic));
         }
         Ok(())
     }
 
     pub(crate) fn shares_memory_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.bytes, &other.bytes)
+        self.bytes.heap_ptr() == other.bytes.heap_ptr()
     }
 
     /// Appends a 5.0 PUBLISH with no payload, so that the one parser reads it back, then the payload.
@@ -260,6 +262,46 @@ impl Message {
     }
 }
 
+/// Safe code fills an allocation from one slice, or clears it and writes into it. For a small
+/// message it is quicker to make that one slice on the stack.
+#[inline(always)]
+fn concatenate(
+    layout: Layout,
+    topic: &[u8],
+    properties: &[u8],
+    payload: &[u8],
+) -> ThinArc<Layout, u8> {
+    let mut stage = [0; 256];
+    let Some(stage) = stage.get_mut(..layout.payload_at as usize + payload.len()) else {
+        return concatenate_large(layout, [topic, properties, payload]);
+    };
+    let mut writer = Writer(stage);
+    writer.put_varied::<16, 5>(topic);
+    if !properties.is_empty() {
+        writer.block(properties);
+    }
+    writer.block(payload);
+    ThinArc::from_header_and_slice(layout, stage)
+}
+
+fn concatenate_large(layout: Layout, parts: [&[u8]; 3]) -> ThinArc<Layout, u8> {
+    let zeros = (0..parts.iter().map(|part| part.len()).sum()).map(|_| 0);
+    let mut bytes = ThinArc::from_header_and_iter(layout, zeros);
+    bytes.with_arc_mut(|bytes| {
+        let mut writer = Writer(Arc::get_mut(bytes).expect("it is not shared yet").slice_mut());
+        parts.iter().for_each(|part| writer.put(part));
+    });
+    bytes
+}
+
+fn keep_end_to_end<'a>(
+    properties: Properties<'_>,
+    scratch: &'a mut PropertiesBuf<Vec<u8>>,
+) -> Properties<'a> {
+    let kept = scratch.clear().push_all(properties.iter().filter(is_end_to_end));
+    kept.map_or(Properties::EMPTY, |kept| kept.as_properties())
+}
+
 fn is_end_to_end(property: &Property<'_>) -> bool {
     property.id().bit() & END_TO_END != 0
 }
@@ -281,12 +323,8 @@ impl TryFrom<&Publish<'_>> for Message {
     /// Fails if an alias stands for the topic.
     fn try_from(publish: &Publish<'_>) -> Result<Self, Error> {
         let topic = publish.topic.ok_or(ErrorKind::Empty.in_field(Field::Topic))?;
-        let message = Self::received(
-            topic,
-            publish.properties,
-            publish.payload,
-            &mut PropertiesBuf::default(),
-        );
+        let mut scratch = PropertiesBuf::default();
+        let message = Self::received(topic, publish.properties, publish.payload, || &mut scratch);
         Ok(message.with_qos(publish.delivery.qos()).with_retain(publish.retain))
     }
 }
@@ -298,8 +336,8 @@ impl fmt::Debug for Message {
         let ellipsis = if hidden.is_empty() { "" } else { ".." };
         f.debug_struct("Message")
             .field("topic", &self.topic())
-            .field("qos", &self.qos)
-            .field("retain", &self.retain)
+            .field("qos", &self.qos())
+            .field("retain", &self.retain())
             .field("properties", &self.properties())
             .field("payload", &format_args!("b\"{}\"{ellipsis}", shown.escape_ascii()))
             .finish()

@@ -20,6 +20,7 @@ mod outcome;
 mod queue;
 mod received;
 mod transmit;
+mod unread;
 
 pub use auth::AuthData;
 pub use limits::{ConfigError, Limits, QueueLimits, RestoreError};

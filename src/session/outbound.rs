@@ -282,12 +282,7 @@ impl<T> Outbound<T> {
                 Ok(self.release(id, reason, link, journal).map_or(Acked::Spare, Acked::TakenOver))
             }
             (PacketType::PubRec, None | Some(Awaits::PubComp(_))) if reason.is_success() => {
-                link.control.push_second_step(
-                    PacketType::PubRel,
-                    id,
-                    awaits.is_some(),
-                    journal.latest(),
-                );
+                link.control.push_release(id, awaits.is_some(), journal.latest());
                 Ok(Acked::Spare)
             }
             (PacketType::PubRec, Some(Awaits::PubComp(_))) | (_, None) => Ok(Acked::Spare),
@@ -312,7 +307,7 @@ impl<T> Outbound<T> {
             (Awaits::PubComp(reason), self.last_order, false, 0);
         flight.save(self.owner, id, journal);
         let after = if flight.key.is_some() { journal.latest() } else { 0 };
-        link.control.push_second_step(PacketType::PubRel, id, true, after);
+        link.control.push_release(id, true, after);
         Some(&mut flight.item)
     }
 
@@ -323,7 +318,7 @@ impl<T> Outbound<T> {
             let Some(flight) = self.flights.get_mut(id) else { continue };
             let after = if flight.key.is_some() { source.journal().latest() } else { 0 };
             if let Awaits::PubComp(_) = flight.awaits {
-                link.control.push_second_step(PacketType::PubRel, id, true, after);
+                link.control.push_release(id, true, after);
                 continue;
             }
             self.unsent += u32::from(!core::mem::replace(&mut flight.unsent, true));

@@ -1,17 +1,15 @@
-//! The ticketed messages that an [`Endpoint`](super::Endpoint) sends, and the events it reports.
+//! The ticketed messages that an [`Endpoint`](super::Endpoint) sends.
 
 use alloc::boxed::Box;
-use alloc::collections::VecDeque;
 use core::num::NonZeroU64;
 
+use super::unread::Unread;
 use super::{
-    Cargo, EndpointEvent, FailureCause, Hop, Limits, Message, Outcome, Queue, Queued, Source,
-    Ticket,
+    Cargo, EndpointEvent, FailureCause, Hop, Limits, Message, Queue, Queued, Source, Ticket,
 };
-use super::{give_back_memory, outcome};
 use crate::Instant;
 use crate::packet::{Delivery, Place};
-use crate::store::{Journal, Kind};
+use crate::store::Journal;
 use crate::wire::{Error, PacketId, QoS, ReasonCode, SubscriptionId, Version};
 
 pub(crate) struct Outgoing {
@@ -74,71 +72,6 @@ impl PeerLimits {
         let delivery = Delivery::new(message.qos(), PacketId::MIN);
         let hop = Hop { delivery, retain: message.retain(), expiry: None, subscription_ids };
         hop.check_size(message, self.version, self.limits.max_packet_size)
-    }
-}
-
-/// The events that the caller has not taken.
-pub(crate) struct Unread<E> {
-    events: VecDeque<E>,
-    /// The memory of those that the peer caused.
-    pub(super) bytes: usize,
-    pub(super) outcomes: usize,
-}
-
-impl<E> Default for Unread<E> {
-    fn default() -> Self {
-        Self { events: VecDeque::new(), bytes: 0, outcomes: 0 }
-    }
-}
-
-impl<E> IntoIterator for Unread<E> {
-    type Item = E;
-    type IntoIter = alloc::collections::vec_deque::IntoIter<E>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.events.into_iter()
-    }
-}
-
-impl<E: EndpointEvent> Unread<E> {
-    #[inline]
-    pub(crate) fn push(&mut self, event: E) {
-        match event.outcome() {
-            Some(_) => self.outcomes += 1,
-            None => self.bytes += size_of::<E>() + event.heap_size(),
-        }
-        self.events.push_back(event);
-    }
-
-    #[inline]
-    pub(crate) fn pop(&mut self) -> Option<E> {
-        let event = self.events.pop_front()?;
-        match event.outcome() {
-            Some(_) => self.outcomes -= 1,
-            None => self.bytes -= size_of::<E>() + event.heap_size(),
-        }
-        give_back_memory(&mut self.events);
-        Some(event)
-    }
-
-    /// Reports a ticket's one outcome. It stays recorded until the caller has taken it.
-    #[inline]
-    pub(super) fn settle(
-        &mut self,
-        item: Outgoing,
-        journal: &mut Journal,
-        outcome: impl FnOnce(Option<Message>) -> Outcome,
-    ) {
-        let is_recorded = item.is_recorded(journal);
-        let outcome = outcome(item.message);
-        if is_recorded {
-            journal.put(Kind::Outcome.key(item.ticket.0), |out| outcome::save(&outcome, out));
-        }
-        self.push(E::published(item.ticket, outcome));
-    }
-
-    pub(super) fn fail(&mut self, item: Outgoing, cause: FailureCause, journal: &mut Journal) {
-        self.settle(item, journal, |message| cause.with(message));
     }
 }
 

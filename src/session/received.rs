@@ -1,3 +1,5 @@
+use core::num::NonZeroU64;
+
 use smallvec::SmallVec;
 
 use super::Message;
@@ -12,12 +14,17 @@ pub struct Received {
     pub message: Message,
     /// What to acknowledge it with. It is `None` at QoS 0 and under automatic acknowledgement.
     pub receipt: Option<Receipt>,
-    /// The DUP flag. At QoS 1 it warns that you may have seen the message before.
-    pub dup: bool,
+    /// A whole word, since padding would slow every move of an event.
+    pub(super) dup: usize,
     pub(super) subscription_ids: SubscriptionIds,
 }
 
 impl Received {
+    /// The DUP flag. At QoS 1 it warns that you may have seen the message before.
+    pub const fn is_dup(&self) -> bool {
+        self.dup != 0
+    }
+
     /// The ids of the subscriptions that it matched.
     pub fn subscription_ids(&self) -> &[SubscriptionId] {
         &self.subscription_ids
@@ -35,9 +42,24 @@ impl Received {
 /// lasts as long as the session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use = "the peer waits for the acknowledgement"]
-pub struct Receipt {
-    pub(super) serial: u64,
-    pub(super) id: PacketId,
+pub struct Receipt(NonZeroU64);
+
+impl Receipt {
+    #[inline]
+    pub(super) fn new(serial: u64, id: PacketId) -> Self {
+        Self(NonZeroU64::new((serial << 16) | u64::from(id.get())).unwrap_or(NonZeroU64::MIN))
+    }
+
+    /// The message's place in the order of arrival.
+    #[inline]
+    pub(super) fn serial(self) -> u64 {
+        self.0.get() >> 16
+    }
+
+    #[inline]
+    pub(super) fn id(self) -> PacketId {
+        PacketId::new(self.0.get() as u16).unwrap_or(PacketId::MIN)
+    }
 }
 
 /// Why an acknowledgement was not sent.

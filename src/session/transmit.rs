@@ -1,25 +1,38 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Control, Message};
+use super::{Control, Link, Message};
 use crate::Seed;
-use crate::packet::{Ack, Frame, Packet, PropertiesBuf};
+use crate::packet::{Delivery, Frame, Packet, PropertiesBuf, Publish};
 use crate::seed::KeyedHash;
+use crate::store::Journal;
 use crate::wire::{PacketType, Version};
 
 /// A packet to send. It is valid and within the peer's limits, and the machine counts it as sent.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 #[must_use = "the machine counts this packet as sent"]
 pub struct Transmit<'a> {
-    pub(super) packet: Packet<'a>,
-    pub(super) version: Version,
+    content: Content<'a>,
+    version: Version,
+}
+
+/// Far smaller than a [`Packet`], which is only made where it is written.
+#[derive(Clone, Copy)]
+enum Content<'a> {
+    Message(&'a Message, &'a Dressing),
+    Control(&'a Control),
+    Frame(&'a Frame),
 }
 
 impl<'a> Transmit<'a> {
     /// The packet, for a transport that takes packets. Encode it as [`version`](Self::version).
-    #[inline]
-    pub const fn packet(&self) -> &Packet<'a> {
-        &self.packet
+    #[inline(always)]
+    pub fn packet(&self) -> Packet<'a> {
+        match self.content {
+            Content::Message(message, dressing) => Packet::Publish(dressing.publish(message)),
+            Content::Control(control) => control.packet(),
+            Content::Frame(frame) => frame.packet(),
+        }
     }
 
     /// The connection's version.
@@ -31,51 +44,112 @@ impl<'a> Transmit<'a> {
     /// Appends the packet's bytes to a `Vec<u8>` or a `BytesMut`.
     #[inline]
     pub fn write(&self, buffer: &mut impl Growable) {
-        let written = self.packet.encode_to(self.version, buffer);
-        debug_assert!(written.is_ok(), "{written:?}");
+        match self.content {
+            Content::Message(message, dressing) => {
+                append::<256>(&Packet::Publish(dressing.publish(message)), self.version, buffer);
+            }
+            Content::Control(control) => append::<8>(&control.packet(), self.version, buffer),
+            Content::Frame(frame) => buffer.put_slice(frame.bytes()),
+        }
     }
 
     /// Appends all but a message's payload, and returns that payload, uncopied, to be sent next.
     #[inline]
     #[must_use = "the payload must be sent too"]
     pub fn write_vectored(&self, head: &mut impl Growable) -> &'a [u8] {
-        self.packet.encode_vectored(self.version, head).unwrap_or_default()
+        let Content::Message(message, dressing) = self.content else {
+            self.write(head);
+            return &[];
+        };
+        Packet::Publish(dressing.publish(message))
+            .encode_vectored(self.version, head)
+            .unwrap_or_default()
+    }
+}
+
+/// Encodes a packet of up to `ROOM` bytes in place. Growing by a fixed size takes no call.
+#[inline(always)]
+fn append<const ROOM: usize>(packet: &Packet<'_>, version: Version, buffer: &mut impl Growable) {
+    let start = buffer.as_mut().len();
+    buffer.grow(&[0; ROOM]);
+    match packet.encode(version, &mut buffer.as_mut()[start..]) {
+        Ok(len) => buffer.cut(start + len),
+        Err(_) => {
+            buffer.cut(start);
+            append_large(*packet, version, buffer);
+        }
+    }
+}
+
+#[inline(never)]
+fn append_large(packet: Packet<'_>, version: Version, buffer: &mut impl Growable) {
+    let written = packet.encode_to(version, buffer);
+    debug_assert!(written.is_ok(), "{written:?}");
+}
+
+impl fmt::Debug for Transmit<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Transmit").field(&self.version).field(&self.packet()).finish()
     }
 }
 
 impl fmt::Display for Transmit<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.packet.fmt(f)
+        self.packet().fmt(f)
     }
 }
 
 /// A buffer that always has room, so that writing to it cannot fail: `Vec<u8>` or `BytesMut`.
-pub trait Growable: bytes::BufMut + sealed::Sealed {}
+pub trait Growable: sealed::Growable {}
 
-impl Growable for Vec<u8> {}
-impl Growable for bytes::BytesMut {}
+impl<B: sealed::Growable> Growable for B {}
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Growable: bytes::BufMut + AsMut<[u8]> {
+        fn grow(&mut self, bytes: &[u8]);
+        fn cut(&mut self, len: usize);
+    }
 
-    impl Sealed for alloc::vec::Vec<u8> {}
-    impl Sealed for bytes::BytesMut {}
+    macro_rules! growable {
+        ($($type:ty),*) => {$(
+            impl Growable for $type {
+                #[inline(always)]
+                fn grow(&mut self, bytes: &[u8]) {
+                    self.extend_from_slice(bytes);
+                }
+
+                #[inline(always)]
+                fn cut(&mut self, len: usize) {
+                    self.truncate(len);
+                }
+            }
+        )*};
+    }
+
+    growable!(alloc::vec::Vec<u8>, bytes::BytesMut);
 }
 
 /// Holds what a [`Transmit`] borrows, until the next is asked for. A machine has one.
 pub(crate) struct Stage {
+    control: Control,
     frame: Option<Frame>,
     pub(crate) message: Option<Message>,
-    pub(crate) scratch: Scratch,
+    pub(crate) dressing: Dressing,
 }
 
-/// Room to rebuild a message's properties in, and the hash for its topic alias.
-pub(crate) struct Scratch {
+/// What one hop makes of a message. Between messages its buffer serves whoever needs one.
+pub(crate) struct Dressing {
+    pub(super) delivery: Delivery,
+    pub(super) retain: bool,
+    pub(super) has_topic: bool,
+    /// Whether the message's own properties are sent, rather than `properties`.
+    pub(super) has_own_properties: bool,
     properties: PropertiesBuf<Vec<u8>>,
-    pub(crate) hash: KeyedHash,
+    /// For topic aliases.
+    pub(super) hash: KeyedHash,
 }
 
-impl Scratch {
+impl Dressing {
     /// An empty buffer. One that an unusual message made large is not kept.
     #[inline]
     pub(crate) fn properties(&mut self) -> &mut PropertiesBuf<Vec<u8>> {
@@ -85,30 +159,65 @@ impl Scratch {
         }
         self.properties.clear()
     }
+
+    #[inline(always)]
+    fn publish<'a>(&'a self, message: &'a Message) -> Publish<'a> {
+        Publish {
+            topic: self.has_topic.then(|| message.topic()),
+            delivery: self.delivery,
+            retain: self.retain,
+            properties: if self.has_own_properties {
+                message.properties()
+            } else {
+                self.properties.as_properties()
+            },
+            payload: message.payload(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn transmit<'a>(&'a self, message: &'a Message, version: Version) -> Transmit<'a> {
+        Transmit { content: Content::Message(message, self), version }
+    }
 }
 
 impl Stage {
     pub(crate) fn new(seed: Seed) -> Self {
-        let scratch = Scratch { properties: PropertiesBuf::default(), hash: KeyedHash::new(seed) };
-        Self { frame: None, message: None, scratch }
+        let dressing = Dressing {
+            delivery: Delivery::AT_MOST_ONCE,
+            retain: false,
+            has_topic: true,
+            has_own_properties: true,
+            properties: PropertiesBuf::default(),
+            hash: KeyedHash::new(seed),
+        };
+        Self { control: Control::of(PacketType::PingReq), frame: None, message: None, dressing }
     }
 
+    /// Lets go of the last message.
     #[inline]
     pub(crate) fn clear(&mut self) {
-        (self.frame, self.message) = (None, None);
-        self.scratch.properties();
+        self.message = None;
     }
 
+    /// Takes the link's next control packet, if one may leave, and tells its type.
+    #[inline(always)]
+    pub(crate) fn take_control(
+        &mut self,
+        link: &mut Link,
+        journal: &Journal,
+    ) -> Option<PacketType> {
+        if link.control.is_empty() {
+            return None;
+        }
+        self.control = link.next_control(journal, &mut self.frame)?;
+        Some(self.control.packet)
+    }
+
+    /// The control packet that was taken.
     #[inline]
-    pub(crate) fn control(&mut self, control: Control, version: Version) -> Transmit<'_> {
-        let packet = match control {
-            Control::Ack { packet, id, reason, .. } => {
-                Packet::ack(packet, Ack { reason, ..Ack::new(id) })
-            }
-            Control::Ping(PacketType::PingReq) => Packet::PingReq,
-            Control::Ping(_) => Packet::PingResp,
-            Control::Frame(frame) => self.frame.insert(*frame).packet(),
-        };
-        Transmit { packet, version }
+    pub(crate) fn control(&self, version: Version) -> Transmit<'_> {
+        let content = self.frame.as_ref().map_or(Content::Control(&self.control), Content::Frame);
+        Transmit { content, version }
     }
 }
