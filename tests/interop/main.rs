@@ -1,4 +1,8 @@
 //! Tests against a real mosquitto on loopback: `cargo test --test interop`.
 
+mod broker;
 mod codec;
+mod connection;
+mod example;
 mod mosquitto;
+mod process;
