@@ -96,7 +96,7 @@ impl Decoder {
 
     /// Messages and their acks are read in the caller's loop, and other packets out of line. It is
     /// one `match` for all, so that a packet's type costs one mispredicted branch at most.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run<'a, M: Mode<'a>>(&mut self, input: &mut &'a [u8], mode: M) -> Decoded<'a> {
         macro_rules! inline {
             (|$header:pat_param, $reader:pat_param| $packet:expr) => {

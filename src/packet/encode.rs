@@ -209,7 +209,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Messages and plain acks are written in the caller's loop, and other packets out of line.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn emit(&self, version: Version, target: impl Target) -> Result<usize, Error> {
         let packet = self.packet_type();
         match self {
