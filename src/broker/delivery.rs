@@ -165,8 +165,13 @@ impl<P: Policy> Source for Feed<'_, P> {
         self.client.takes(self.held.message(entry), entry.expires, &entry.terms)
     }
 
+    fn has_expired(&self, entry: &Entry) -> bool {
+        entry.expires.is_due(self.now)
+    }
+
     fn discard(&mut self, entry: Entry) {
-        self.drop_entry(entry, DropCause::TooLarge);
+        let cause = if self.still_fits(&entry) { DropCause::Expired } else { DropCause::TooLarge };
+        self.drop_entry(entry, cause);
     }
 }
 

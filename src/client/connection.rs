@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use super::keep_alive::KeepAlive;
 use super::{Client, CloseCause, Event, SessionMode, SessionStatus};
 use crate::Instant;
-use crate::packet::{ConnAck, Disconnect, Frame, Packet};
+use crate::packet::{ConnAck, Disconnect, Frame, Packet, Properties, PropertiesBuf};
 use crate::session::{Authentication, Inbox, LINGER, Link, Ticket};
 use crate::wire::{Error, ErrorKind, Field, PropertyId, ReasonCode, Role};
 
@@ -50,6 +50,18 @@ pub(super) fn connected(connection: &mut Option<Connection>) -> Option<&mut Link
     connection.as_mut().filter(|it| it.phase == Phase::Connected).map(|it| &mut it.link)
 }
 
+/// As much of a DISCONNECT as the server takes. Its limit may have come after the request.
+fn fit(disconnect: Frame, link: &Link) -> Option<Frame> {
+    let Packet::Disconnect(whole) = disconnect.packet() else { return None };
+    let mut essential = PropertiesBuf::new([0; 5]);
+    if let Some(secs) = whole.properties.session_expiry() {
+        essential.session_expiry(secs).ok()?;
+    }
+    [whole.properties, essential.as_properties(), Properties::EMPTY]
+        .into_iter()
+        .find_map(|properties| link.frame(&Disconnect { properties, ..whole }.into()).ok())
+}
+
 impl Client {
     pub(super) fn open(&mut self, now: Instant) {
         let clean_start = self.identity.on_connect(self.config.session);
@@ -84,7 +96,7 @@ impl Client {
         let (packet, properties) =
             (Frame::new(&Packet::ConnAck(*connack), config.version)?, connack.properties);
         if connack.reason.is_failure() {
-            identity.on_refused();
+            identity.on_no_session_made();
             identity.save(&mut endpoint.journal);
             self.close(CloseCause::Refused { reason: connack.reason, packet }, None);
             return Ok(());
@@ -119,9 +131,10 @@ impl Client {
         endpoint.events.push(Event::Connected { session, connack: packet });
         if session != SessionStatus::Resumed {
             endpoint.lose_session();
-            // A crash must not bring the old session's packet ids into the new one.
-            connection.link.gate = endpoint.journal.latest();
         }
+        // A crash must not bring an old session's packet ids into a new one. And a replay keeps
+        // its order only if all of it waits for the same record.
+        connection.link.gate = endpoint.journal.latest();
         endpoint.resume(self.clock.now(), &mut connection.link);
         if identity.must_resubscribe {
             self.subscriptions.renew(session == SessionStatus::Resumed, endpoint);
@@ -206,11 +219,16 @@ impl Client {
         };
         let was_connected = connection.phase == Phase::Connected;
         self.endpoint.inbound.disconnect(&mut connection.link);
+        let last = last.and_then(|disconnect| fit(disconnect, &connection.link));
         let has_last_word = last.is_some();
         connection.link.close(last, &self.endpoint.journal);
         (connection.phase, connection.deadline) = (Phase::Closing, self.clock.now() + LINGER);
         (connection.inbox, connection.drain) = Default::default();
         if !has_last_word || connection.link.control.is_empty() {
+            if !connection.link.has_sent {
+                self.identity.on_no_session_made();
+                self.identity.save(&mut self.endpoint.journal);
+            }
             self.connection = None;
         }
 

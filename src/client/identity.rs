@@ -37,7 +37,8 @@ impl Identity {
         mode == SessionMode::Clean || (matches!(mode, SessionMode::Replace(_)) && !self.established)
     }
 
-    pub(super) fn on_refused(&mut self) {
+    /// The CONNECT was refused, or never left.
+    pub(super) fn on_no_session_made(&mut self) {
         self.connecting = false;
     }
 

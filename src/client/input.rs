@@ -41,7 +41,7 @@ impl Receiver for Client {
         match *input {
             // A 5.0 CONNACK has at least three bytes after its header.
             [0x20, 2, _, code, ..] if is_connecting && self.config.version.is_v5() => {
-                self.identity.on_refused();
+                self.identity.on_no_session_made();
                 self.close(CloseCause::OlderVersion { code }, None);
             }
             _ => self.violation(error),

@@ -56,10 +56,10 @@ impl KeepAlive {
         self.unwritten_since = self.unwritten_since.map(|_| now);
     }
 
-    /// The wait for an answer starts over when a pause ends.
+    /// The wait for an answer starts over when a pause begins, and when it ends.
     #[inline]
     pub(super) fn set_paused(&mut self, paused: bool, now: Instant) {
-        if core::mem::replace(&mut self.paused, paused) {
+        if core::mem::replace(&mut self.paused, paused) || paused {
             self.unanswered_since = self.unanswered_since.map(|_| now);
             self.unwritten_since = self.unwritten_since.map(|_| now);
         }
@@ -75,7 +75,7 @@ impl KeepAlive {
     }
 
     pub(super) fn is_dead(&self, now: Instant) -> bool {
-        !self.paused && self.dead_at().is_due(now)
+        self.dead_at().is_due(now)
     }
 
     pub(super) fn deadline(&self) -> Instant {

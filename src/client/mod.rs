@@ -76,11 +76,12 @@ use crate::wire::{PacketType, ReasonCode};
 /// # Driving it
 ///
 /// Tell it what happened with the `handle_*` methods and what you want with the others. After any
-/// of them, call these until none has anything more:
+/// of them, call these in this order until a whole round gives nothing:
 ///
-/// 1. [`poll_event`](Self::poll_event), for messages and outcomes;
-/// 2. [`poll_record`](Self::poll_record), if the client is durable;
-/// 3. [`poll_transmit`](Self::poll_transmit), as far as the transport takes bytes.
+/// 1. [`poll_transmit`](Self::poll_transmit), as far as the transport takes bytes. It may leave an
+///    event or a record even when it has no packet;
+/// 2. [`poll_event`](Self::poll_event), for messages and outcomes;
+/// 3. [`poll_record`](Self::poll_record), if the client is durable.
 ///
 /// Then wait for input, if it [`wants_input`](Self::wants_input), or for
 /// [`poll_timeout`](Self::poll_timeout). Once it is not [`is_open`](Self::is_open), flush and close
@@ -258,8 +259,10 @@ impl Client {
             && let Some(link) = connected(&mut self.connection)
         {
             self.subscriptions.send(link, &mut self.endpoint);
+            self.note_renewals();
         }
         if self.connection.as_ref()?.drain.is_some() {
+            self.endpoint.expire(now);
             self.finish_draining();
         }
         let connection =

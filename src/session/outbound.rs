@@ -27,7 +27,9 @@ pub(crate) trait Source {
     /// Whether the present peer takes a message that went in flight earlier.
     fn still_fits(&mut self, item: &Self::Item) -> bool;
 
-    /// Gets rid of a message that does not.
+    fn has_expired(&self, item: &Self::Item) -> bool;
+
+    /// Gets rid of a message that does not fit, or has expired.
     fn discard(&mut self, item: Self::Item);
 }
 
@@ -240,6 +242,14 @@ impl<T> Outbound<T> {
                 self.turns.pop_front();
                 continue;
             };
+            // It got its id and then waited for a record, so its delivery has not begun.
+            if flight.attempts == 0
+                && flight.item.as_ref().is_some_and(|item| source.has_expired(item))
+            {
+                let item = self.remove(id, source.journal())?;
+                source.discard(item);
+                continue;
+            }
             if self.messages - self.unsent >= u32::from(window.messages)
                 || !source.journal().is_stored(after)
             {

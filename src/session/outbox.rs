@@ -109,12 +109,16 @@ impl<E: EndpointEvent> Source for Outbox<'_, E> {
     }
 
     fn still_fits(&mut self, item: &Outgoing) -> bool {
-        item.message.is_some() && item.objection(self.peer).is_none()
+        item.objection(self.peer).is_none()
+    }
+
+    fn has_expired(&self, item: &Outgoing) -> bool {
+        item.expires.is_due(self.now)
     }
 
     fn discard(&mut self, item: Outgoing) {
         let cause =
-            item.objection(self.peer).map_or(FailureCause::Unknown, FailureCause::Unsupported);
+            item.objection(self.peer).map_or(FailureCause::Expired, FailureCause::Unsupported);
         self.events.fail(item, cause, self.journal);
     }
 }
