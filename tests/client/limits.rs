@@ -55,7 +55,7 @@ fn a_full_window_delays_no_other_packet() {
 #[test]
 fn before_5_0_the_window_is_twenty() {
     let mut story = Story::online(clean(V3_1_1));
-    (0..30).for_each(|_| drop(story.publish(1, "A")));
+    (0..30).for_each(|_| _ = story.publish(1, "A"));
     assert_eq!(story.output().len(), 20 * 8);
 }
 

@@ -161,7 +161,7 @@ fn an_open_packet_id_is_never_issued_again_nor_is_zero() {
 fn with_every_packet_id_in_use_requests_wait_for_a_free_one() {
     let mut story = Story::online(clean(V5));
     let message = message(1, "");
-    (0..65_536).for_each(|_| drop(story.try_publish(message.clone()).unwrap()));
+    (0..65_536).for_each(|_| _ = story.try_publish(message.clone()).unwrap());
     assert_eq!(story.output().len(), 65_535 * 8);
     story.subscribe_to("t").unwrap();
     story.is_silent();
