@@ -1,7 +1,7 @@
 //! Moves bytes between sockets and a [`Broker`], and its records to a store.
 //!
 //! Each turn reads from every socket that has input, and only then writes. So all that a turn
-//! brings a client leaves in one write, and all that it changes is stored with one sync.
+//! brings a client leaves in one write, and all that it changes is stored in one commit.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};

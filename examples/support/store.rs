@@ -50,7 +50,7 @@ impl Store {
         open().map_err(|cause| failure("open", path, &*cause))
     }
 
-    /// Stores `records` and what `also` writes, all or nothing, with one sync. Then report the last
+    /// Stores `records` and what `also` writes, durably and all or nothing. Then report the last
     /// record's number to the machine. After an error, report nothing and end the program.
     pub(crate) fn commit(
         &self,
@@ -58,7 +58,9 @@ impl Store {
         also: impl FnOnce(&WriteTransaction) -> Result<(), redb::Error>,
     ) -> io::Result<()> {
         let commit = || -> AnyResult<()> {
-            let transaction = self.database.begin_write()?;
+            let mut transaction = self.database.begin_write()?;
+            // Otherwise damage to the last commit passes for a crash in it, and is silently undone.
+            transaction.set_two_phase_commit(true);
             let mut entries = transaction.open_table(ENTRIES)?;
             for change in records.iter().flat_map(Record::changes) {
                 match change {
