@@ -44,6 +44,12 @@ impl Process {
     pub(crate) fn wait(&mut self) -> ExitStatus {
         eventually("the program's end", || self.child.try_wait().unwrap())
     }
+
+    /// Waits for a successful end, and returns the standard output.
+    pub(crate) fn finish(mut self) -> String {
+        assert!(self.wait().success());
+        self.stdout()
+    }
 }
 
 impl Drop for Process {

@@ -1,6 +1,8 @@
 //! The `broker` example, run as its users run it.
 
+mod clients;
 mod driver;
+mod store;
 
 use std::net::SocketAddr;
 use std::process::Command;
