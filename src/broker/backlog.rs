@@ -26,6 +26,11 @@ struct Congestion {
 
 impl Backlog {
     #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.queue.is_empty() && self.congestion.is_none()
+    }
+
+    #[inline]
     pub(super) fn is_over_soft_limit(&self, limits: QueueLimits) -> bool {
         self.queue.len() > limits.messages / 2 || self.queue.bytes() > limits.bytes / 2
     }

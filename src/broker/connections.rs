@@ -81,7 +81,7 @@ impl Connection {
 
 #[derive(Default)]
 pub(super) struct Connections {
-    all: Arena<Box<Connection>>,
+    all: Arena<Connection>,
     ready: VecDeque<ConnectionId>,
     awaiting_store: Vec<ConnectionId>,
     generation: u64,
@@ -94,13 +94,13 @@ impl Connections {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Connection> {
-        self.all.iter().map(|(_, connection)| &**connection)
+        self.all.iter().map(|(_, connection)| connection)
     }
 
     pub(super) fn insert(&mut self, peer: Peer) -> ConnectionId {
         self.generation += 1;
         let id = ConnectionId { generation: self.generation, key: self.all.next_key() };
-        self.all.insert(Box::new(Connection {
+        self.all.insert(Connection {
             id,
             peer,
             session: None,
@@ -114,18 +114,18 @@ impl Connections {
             at_end: false,
             is_ready: false,
             awaits_store: false,
-        }));
+        });
         id
     }
 
     #[inline]
     pub(super) fn get(&self, id: ConnectionId) -> Option<&Connection> {
-        self.all.get(id.key).map(|it| &**it).filter(|it| it.id == id)
+        self.all.get(id.key).filter(|it| it.id == id)
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, id: ConnectionId) -> Option<&mut Connection> {
-        self.all.get_mut(id.key).map(|it| &mut **it).filter(|it| it.id == id)
+        self.all.get_mut(id.key).filter(|it| it.id == id)
     }
 
     /// Tells the host to look at a connection.
@@ -211,8 +211,8 @@ impl<P: Policy> Broker<P> {
             return;
         }
         let session = connection.session.take();
-        if let Some(session) = session {
-            self.sessions[session].inbound.disconnect(&mut connection.peer.link);
+        if let Some(traffic) = session.and_then(|session| self.sessions.traffic_mut(session)) {
+            traffic.inbound.disconnect(&mut connection.peer.link);
         }
         connection.peer.close(now, &cause, properties, &self.journal);
         (connection.login, connection.hearing) = (None, None);
@@ -248,6 +248,11 @@ impl<P: Policy> Broker<P> {
     pub(super) fn on_connection_timer(&mut self, key: Key) {
         let (now, connection) = (self.clock.now(), &mut self.connections[key]);
         let id = connection.id;
+        if let Some(session) = connection.session
+            && !connection.peer.link.has_acks_in_line()
+        {
+            self.sessions.trim(session);
+        }
         if self.journal.is_congested() {
             // The client's packets may be there unread.
             connection.peer.restart_keep_alive(now);

@@ -10,6 +10,7 @@ use super::retained::{RetainedStore, step_past};
 use super::routes::Routes;
 use super::routing::Queue;
 use super::sessions::{Extras, Session};
+use super::traffic::Traffic;
 use super::{Broker, ConnectionId, DropCause, Policy, Recipient, Who};
 use crate::Instant;
 use crate::packet::{Ack, Delivery};
@@ -183,8 +184,8 @@ impl<P: Policy> Broker<P> {
         key: Key,
     ) -> (Feed<'_, P>, &mut Outbound<Entry>, &mut Link) {
         let link = &mut self.connections[connection].peer.link;
-        let Session { client_id, user_name, backlog, extras, outbound, .. } =
-            &mut self.sessions[key];
+        let (Session { client_id, user_name, extras, .. }, Traffic { backlog, outbound, .. }) =
+            self.sessions.active(key);
         let feed = Feed {
             key,
             client_id,
@@ -206,8 +207,10 @@ impl<P: Policy> Broker<P> {
 
     /// Lines up what was in flight on a session's last connection, for its new one.
     pub(super) fn replay(&mut self, connection: Key, session: Key) {
-        let (mut feed, outbound, link) = self.feed(connection, session);
-        outbound.resume(&mut feed, link);
+        if self.sessions.traffic(session).is_some() {
+            let (mut feed, outbound, link) = self.feed(connection, session);
+            outbound.resume(&mut feed, link);
+        }
     }
 
     /// Lets go of what the last [`Transmit`] borrowed.
@@ -256,12 +259,18 @@ impl<P: Policy> Broker<P> {
 
     #[inline]
     fn next_message(&mut self, connection: Key, key: Key) -> Option<Next<Entry>> {
+        if self.sessions.traffic(key).is_none() && self.sessions[key].extras.is_none() {
+            return None;
+        }
         let bytes = self.config.connection.queue.bytes;
         let (mut feed, outbound, link) = self.feed(connection, key);
         let queued = feed.backlog.queue.len();
         let next = outbound.next(&mut feed, Window { messages: link.window, bytes });
         if next.is_some() || feed.backlog.queue.len() < queued {
             self.on_progress(key);
+        }
+        if next.is_none() && !self.connections[connection].peer.link.has_acks_in_line() {
+            self.sessions.rest(key);
         }
         next
     }
@@ -276,7 +285,9 @@ impl<P: Policy> Broker<P> {
     ) -> Option<Transmit<'_>> {
         let (entry, delivery) = match next {
             Next::Once(entry) => (&*self.sent_once.insert(entry), Delivery::AT_MOST_ONCE),
-            Next::InFlight(id, delivery) => (self.sessions[session].outbound.item(id)?, delivery),
+            Next::InFlight(id, delivery) => {
+                (self.sessions.traffic(session)?.outbound.item(id)?, delivery)
+            }
         };
         self.counters.sent += 1;
         let message = self.held.message(entry);
@@ -298,12 +309,16 @@ impl<P: Policy> Broker<P> {
         ack: &Ack<'_>,
     ) -> Result<(), Error> {
         let link = &mut self.connections[connection].peer.link;
-        let entry =
-            match self.sessions[key].outbound.acknowledge(packet, ack, link, &mut self.journal)? {
-                Acked::Done(entry, _) => entry,
-                Acked::TakenOver(entry) => entry.take(),
-                Acked::Spare => return Ok(()),
-            };
+        let entry = match self.sessions.active(key).1.outbound.acknowledge(
+            packet,
+            ack,
+            link,
+            &mut self.journal,
+        )? {
+            Acked::Done(entry, _) => entry,
+            Acked::TakenOver(entry) => entry.take(),
+            Acked::Spare => return Ok(()),
+        };
         match entry {
             Some(entry) if ack.reason.is_failure() => {
                 self.drop_entry(Queue::Session(key), entry, DropCause::Refused(ack.reason))
@@ -318,7 +333,7 @@ impl<P: Policy> Broker<P> {
     #[inline]
     fn on_progress(&mut self, key: Key) {
         let (stall_time, limits) = (self.config.stall_time, self.config.connection.queue);
-        self.sessions[key].backlog.on_progress(
+        self.sessions.active(key).1.backlog.on_progress(
             self.clock.now(),
             stall_time,
             limits,
@@ -330,9 +345,8 @@ impl<P: Policy> Broker<P> {
     /// During a shutdown, closes a connection that has been sent everything.
     fn close_if_drained(&mut self, key: Key) {
         let connection = &self.connections[key];
-        let is_drained = connection.session.map(|it| &self.sessions[it]).is_none_or(|session| {
-            session.backlog.queue.is_empty()
-                && session.outbound.len() == 0
+        let is_drained = connection.session.is_none_or(|session| {
+            self.sessions.traffic(session).is_none_or(|it| it.unfinished() == 0)
                 && connection.peer.link.is_settled()
         });
         if is_drained && connection.peer.phase != Phase::Closing {

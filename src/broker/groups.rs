@@ -158,7 +158,8 @@ impl<P: Policy> Broker<P> {
         }
         let can_go_back =
             |entry: &Entry| entry.terms.group.is_some_and(|id| self.groups.all.contains_key(&id));
-        for entry in session.backlog.queue.extract(can_go_back).into_iter().rev() {
+        let unsent = self.sessions.traffic_mut(key).map(|it| it.backlog.queue.extract(can_go_back));
+        for entry in unsent.into_iter().flatten().rev() {
             self.return_to_group(&entry);
             self.held.remove_entry(entry, &mut self.journal);
         }
@@ -218,11 +219,12 @@ impl<P: Policy> Broker<P> {
     fn has_room_for_shared(&self, key: Key) -> bool {
         let (session, limits) = (&self.sessions[key], self.config.connection.queue);
         let Some(connection) = session.connection else { return false };
+        let Some(traffic) = self.sessions.traffic(key) else { return true };
         let (queue, window) =
-            (&session.backlog.queue, usize::from(self.connections[connection].peer.link.window));
+            (&traffic.backlog.queue, usize::from(self.connections[connection].peer.link.window));
         queue.len() < MOST_AHEAD.min(limits.messages.div_ceil(2))
             && queue.bytes() <= limits.bytes / 2
-            && queue.len() + session.outbound.len() < window
+            && traffic.unfinished() < window
     }
 
     /// Deals out a group's messages as far as its members have room.
@@ -282,9 +284,9 @@ impl<P: Policy> Broker<P> {
         let mut terms = Terms { group: Some(id), ..Terms::default() };
         terms.include(self.routes.subscriptions[subscription].wish, self.held.message(entry));
         // Even a session that is not durable must give the message back after a crash.
-        let session = &mut self.sessions[key];
+        let (session, traffic) = self.sessions.active(key);
         let owner = NonZeroU64::new(session.serial).filter(|_| self.journal.is_on());
-        session.backlog.queue.push(self.held.add_entry(
+        traffic.backlog.queue.push(self.held.add_entry(
             entry.held,
             terms,
             owner,

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
+use super::arena::Key;
 use super::routing::Origin;
-use super::sessions::Session;
+
 use super::timers::Timer;
 use super::{Broker, ConnectionId, Counters, EndCause, Policy, Who};
 use crate::Instant;
@@ -142,12 +143,12 @@ impl<P: Policy> Broker<P> {
 
     /// All sessions.
     pub fn sessions(&self) -> impl Iterator<Item = SessionInfo<'_>> {
-        self.sessions.iter().map(|(_, session)| self.describe(session))
+        self.sessions.iter().map(|(key, _)| self.describe(key))
     }
 
     /// The session with this client id.
     pub fn session(&self, client_id: &str) -> Option<SessionInfo<'_>> {
-        self.sessions.find(client_id).map(|key| self.describe(&self.sessions[key]))
+        self.sessions.find(client_id).map(|key| self.describe(key))
     }
 
     /// The subscriptions of the session with this client id, with the options in force.
@@ -202,14 +203,15 @@ impl<P: Policy> Broker<P> {
         &mut self.policy
     }
 
-    fn describe<'a>(&self, session: &'a Session) -> SessionInfo<'a> {
+    fn describe(&self, key: Key) -> SessionInfo<'_> {
+        let (session, traffic) = (&self.sessions[key], self.sessions.traffic(key));
         SessionInfo {
             who: session.who(),
             connection: session.connection.map(|key| self.connections[key].id),
             expires_at: self.clock.to_caller(session.expires_at()),
-            queued: session.backlog.queue.len(),
-            queued_bytes: session.backlog.queue.bytes(),
-            in_flight: session.outbound.len(),
+            queued: traffic.map_or(0, |it| it.backlog.queue.len()),
+            queued_bytes: traffic.map_or(0, |it| it.backlog.queue.bytes()),
+            in_flight: traffic.map_or(0, |it| it.outbound.len()),
         }
     }
 }

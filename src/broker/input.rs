@@ -108,7 +108,7 @@ impl<P: Policy> Broker<P> {
                 self.on_ack(key, session, packet.packet_type(), ack)?;
             }
             (_, Packet::PubRel(ack), Some(session)) => {
-                self.sessions[session].inbound.release(
+                self.sessions.active(session).1.inbound.release(
                     ack.id,
                     &mut connection.peer.link,
                     &mut self.journal,
@@ -129,7 +129,7 @@ impl<P: Policy> Broker<P> {
     #[inline]
     fn on_publish(&mut self, key: Key, session: Key, publish: &Publish<'_>) -> Result<(), Error> {
         let (connection, inbound) =
-            (&mut self.connections[key], &mut self.sessions[session].inbound);
+            (&mut self.connections[key], &mut self.sessions.active(session).1.inbound);
         let received = connection.peer.link.receive(
             publish,
             inbound,
@@ -185,6 +185,6 @@ impl<P: Policy> Broker<P> {
             _ if reason.is_failure() => return self.close(key, CloseCause::Refused(reason)),
             _ => ReasonCode::Success,
         };
-        self.sessions[session].inbound.answer(delivery, reason, link, &mut self.journal);
+        self.sessions.active(session).1.inbound.answer(delivery, reason, link, &mut self.journal);
     }
 }

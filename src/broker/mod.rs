@@ -43,6 +43,7 @@ mod routing;
 mod sessions;
 mod subscribe;
 mod timers;
+mod traffic;
 
 pub use config::{Config, WhenFull};
 pub use connections::ConnectionId;

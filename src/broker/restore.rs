@@ -89,7 +89,7 @@ impl<P: Policy> Broker<P> {
             self.sessions[sessions.find(key.serial())?].will = Some(Box::new(will));
         }
         for (key, _) in saved.all(Kind::Received) {
-            self.sessions[sessions.find(key.serial())?].inbound.restore(key)?;
+            self.sessions.active(sessions.find(key.serial())?).1.inbound.restore(key)?;
         }
         self.load_subscriptions(saved, &sessions)?;
         self.load_retained(saved, &messages)?;
@@ -187,11 +187,11 @@ impl<P: Policy> Broker<P> {
                     drop(in_flight.insert(key.serial(), entry))
                 }
                 Ok(session) => {
-                    let session = &mut self.sessions[session];
+                    let (session, traffic) = self.sessions.active(session);
                     if group.is_some() {
                         session.extras.get_or_insert_default();
                     }
-                    session.backlog.queue.push(entry);
+                    traffic.backlog.queue.push(entry);
                 }
                 Err(_) => in_groups.push((message, GroupId::new(owner).ok_or(DANGLING)?, entry)),
             }
@@ -204,8 +204,12 @@ impl<P: Policy> Broker<P> {
         for (key, mut fields) in saved.all(Kind::Flight) {
             let (session, entry) = (sessions.find(fields.u64()?)?, in_flight.remove(&key.serial()));
             let size = entry.as_ref().map_or(0, Queued::size);
-            let taken_over =
-                self.sessions[session].outbound.restore(key.serial(), fields, entry, size)?;
+            let taken_over = self.sessions.active(session).1.outbound.restore(
+                key.serial(),
+                fields,
+                entry,
+                size,
+            )?;
             if let Some(entry) = taken_over.and_then(Option::take) {
                 self.held.remove_entry(entry, &mut self.journal);
             }

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
 use alloc::sync::Arc;
+use core::mem;
 
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -64,12 +65,22 @@ pub(super) struct Routes {
     /// The subscriptions, by session and filter.
     index: HashTable<Key>,
     hash: KeyedHash,
+    seed: Seed,
+    /// The most subscriptions that there have been since the tree was built.
+    peak: usize,
 }
 
 impl Routes {
     pub(super) fn new(seed: Seed) -> Self {
         let (subscriptions, index) = Default::default();
-        Self { tree: FilterTree::new(seed), subscriptions, index, hash: KeyedHash::new(seed) }
+        Self {
+            tree: FilterTree::new(seed),
+            subscriptions,
+            index,
+            hash: KeyedHash::new(seed),
+            seed,
+            peak: 0,
+        }
     }
 
     pub(super) fn find(&self, session: Key, filter: TopicFilter<'_>) -> Option<Key> {
@@ -106,6 +117,7 @@ impl Routes {
             place_in_route,
         });
         self.index.insert_unique(hash.wide(), key, |&key| self.subscriptions[key].hash.wide());
+        self.peak = self.peak.max(self.subscriptions.len());
         own.push(key);
         key
     }
@@ -124,9 +136,7 @@ impl Routes {
         if let Ok(entry) = self.index.find_entry(subscription.hash.wide(), |&other| other == key) {
             entry.remove();
         }
-        if self.index.is_empty() {
-            self.index = HashTable::new();
-        }
+
         own.swap_remove(subscription.place_in_session as usize);
         if let Some(&moved) = own.get(subscription.place_in_session as usize) {
             self.subscriptions[moved].place_in_session = subscription.place_in_session;
@@ -145,6 +155,22 @@ impl Routes {
             }
         }
         subscription
+    }
+
+    /// Moves to a smaller tree and index once most subscriptions have gone. Every group must have
+    /// a member, since its route is found by that member's filter.
+    pub(super) fn give_back_memory(&mut self) {
+        if self.peak <= 8 * self.subscriptions.len().max(64) {
+            return;
+        }
+        let mut old = mem::replace(&mut self.tree, FilterTree::new(self.seed));
+        for (_, subscription) in self.subscriptions.iter() {
+            if let Some(route) = old.get_mut(subscription.filter()).filter(|it| !it.is_unused()) {
+                self.tree.insert(subscription.filter(), mem::take(route));
+            }
+        }
+        self.index.shrink_to_fit(|&key| self.subscriptions[key].hash.wide());
+        self.peak = self.subscriptions.len();
     }
 
     pub(super) fn add_group(&mut self, filter: TopicFilter<'_>, group: GroupId) {

@@ -90,11 +90,11 @@ macro_rules! destination {
     ($broker:ident, $queue:expr) => {
         match $queue {
             Queue::Session(key) => {
-                let session = &mut $broker.sessions[key];
+                let (session, traffic) = $broker.sessions.active(key);
                 let (is_connected, record_key) =
                     (session.connection.is_some(), session.record_key());
                 let (backlog, alarm, when_full) =
-                    (&mut session.backlog, &mut session.alarm, session.when_full);
+                    (&mut traffic.backlog, &mut session.alarm, session.when_full);
                 Some(Destination { backlog, alarm, when_full, is_connected, record_key })
             }
             Queue::Group(id) => $broker.groups.all.get_mut(&id).map(|group| Destination {
@@ -260,6 +260,9 @@ impl<P: Policy> Broker<P> {
         let qos = terms.qos;
         let Some(mut destination) = destination!(self, queue) else { return };
         if qos == QoS::AtMostOnce && !destination.is_connected && !self.config.queue_qos0 {
+            if let Queue::Session(key) = queue {
+                self.sessions.rest(key);
+            }
             return;
         }
         if !destination.has_room(room, self.held.queued_bytes) {

@@ -10,19 +10,20 @@ use bytes::BufMut;
 use hashbrown::HashTable;
 
 use super::arena::{Arena, Key};
-use super::backlog::Backlog;
+
 use super::cursor::Cursor;
 use super::groups::GroupId;
-use super::held::Entry;
+
 use super::routes::SubscriptionKeys;
 use super::routing::{Origin, Queue};
 use super::timers::{Alarm, Timer};
+use super::traffic::{Spares, Traffic};
 use super::{Broker, DropCause, EndCause, Event, Policy, WhenFull, Who};
 use crate::seed::{KeyedHash, ShortHash};
 use crate::server::CloseCause;
-use crate::session::{Inbound, Message, Outbound, whole_seconds};
+use crate::session::{Message, whole_seconds};
 use crate::store::{Journal, Kind, Put};
-use crate::wire::QoS;
+use crate::wire::{PacketId, QoS};
 use crate::{Instant, Seed};
 
 pub(super) struct Session {
@@ -32,9 +33,8 @@ pub(super) struct Session {
     pub(super) when_full: WhenFull,
     /// Whether its messages and subscriptions are recorded. Without that, only it and its will are.
     pub(super) is_durable: bool,
-    pub(super) backlog: Backlog,
-    pub(super) outbound: Outbound<Entry>,
-    pub(super) inbound: Inbound,
+    /// Where its packet ids go on, while it has no [`Traffic`].
+    pub(super) next_packet_id: PacketId,
     pub(super) subscriptions: SubscriptionKeys,
     pub(super) extras: Option<Box<Extras>>,
     pub(super) will: Option<Box<Will>>,
@@ -120,14 +120,16 @@ impl Session {
 }
 
 pub(super) struct Sessions {
-    all: Arena<Box<Session>>,
+    all: Arena<(Session, Option<Box<Traffic>>)>,
+    spares: Spares,
     by_client_id: HashTable<(ShortHash, Key)>,
     hash: KeyedHash,
 }
 
 impl Sessions {
     pub(super) fn new(seed: Seed) -> Self {
-        Self { all: Arena::default(), by_client_id: HashTable::new(), hash: KeyedHash::new(seed) }
+        let (all, spares, by_client_id) = Default::default();
+        Self { all, spares, by_client_id, hash: KeyedHash::new(seed) }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -135,29 +137,25 @@ impl Sessions {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Session)> {
-        self.all.iter().map(|(key, session)| (key, &**session))
+        self.all.iter().map(|(key, (session, _))| (key, session))
     }
 
     pub(super) fn find(&self, client_id: &str) -> Option<Key> {
         let hash = self.hash.of(0, client_id.as_bytes());
-        let is_it = |&(other, key): &(ShortHash, Key)| {
-            other == hash && *self.all[key].client_id == *client_id
-        };
+        let is_it =
+            |&(other, key): &(ShortHash, Key)| other == hash && *self[key].client_id == *client_id;
         self.by_client_id.find(hash.wide(), is_it).map(|&(_, key)| key)
     }
 
     /// Adds a session for a client id that has none.
     pub(super) fn insert(&mut self, client_id: Arc<str>, serial: u64, is_durable: bool) -> Key {
-        let (hash, mut inbound) = (self.hash.of(0, client_id.as_bytes()), Inbound::default());
-        inbound.key = NonZeroU64::new(serial).filter(|_| is_durable);
-        let key = self.all.insert(Box::new(Session {
+        let hash = self.hash.of(0, client_id.as_bytes());
+        let session = Session {
             connection: None,
             target: 0,
             when_full: WhenFull::Refuse,
             is_durable,
-            backlog: Backlog::default(),
-            outbound: Outbound::new(serial),
-            inbound,
+            next_packet_id: PacketId::MIN,
             subscriptions: SubscriptionKeys::new(),
             extras: None,
             will: None,
@@ -169,13 +167,62 @@ impl Sessions {
             detached_at: Instant::NEVER,
             alarm: Alarm::OFF,
             hash,
-        }));
+        };
+        let key = self.all.insert((session, None));
         self.by_client_id.insert_unique(hash.wide(), (hash, key), |(hash, _)| hash.wide());
         key
     }
 
-    fn remove(&mut self, key: Key) -> Box<Session> {
-        let session = self.all.remove(key);
+    /// `None` means that nothing is on its way.
+    #[inline]
+    pub(super) fn traffic(&self, key: Key) -> Option<&Traffic> {
+        self.all[key].1.as_deref()
+    }
+
+    #[inline]
+    pub(super) fn traffic_mut(&mut self, key: Key) -> Option<&mut Traffic> {
+        self.all[key].1.as_deref_mut()
+    }
+
+    /// A session with its traffic, which it is lent if it has none.
+    #[inline]
+    pub(super) fn active(&mut self, key: Key) -> (&mut Session, &mut Traffic) {
+        let (session, traffic) = &mut self.all[key];
+        let traffic = traffic.get_or_insert_with(|| self.spares.lend(session));
+        (session, traffic)
+    }
+
+    /// Lets others have a session's traffic, if it is idle. No acknowledgements may be in line.
+    #[inline]
+    pub(super) fn rest(&mut self, key: Key) {
+        if let Some(traffic) = self.take_traffic_if(key, |it| it.is_small() && it.is_idle()) {
+            self.spares.take_back(traffic);
+        }
+    }
+
+    /// Like [`rest`](Self::rest), but frees it, or else a spare one. Since it is called for each
+    /// session now and then, what a burst took comes back by and by.
+    pub(super) fn trim(&mut self, key: Key) {
+        if self.take_traffic_if(key, Traffic::is_idle).is_none() {
+            self.spares.free_one();
+        }
+    }
+
+    #[inline]
+    fn take_traffic_if(
+        &mut self,
+        key: Key,
+        is_wanted: impl FnOnce(&Traffic) -> bool,
+    ) -> Option<Box<Traffic>> {
+        let (session, traffic) = &mut self.all[key];
+        let traffic = traffic.take_if(|it| is_wanted(it))?;
+        session.next_packet_id = traffic.outbound.next_id();
+        Some(traffic)
+    }
+
+    fn remove(&mut self, key: Key) -> (Session, Option<Box<Traffic>>) {
+        let (session, traffic) = self.all.remove(key);
+        self.spares.free_one();
         if let Ok(entry) =
             self.by_client_id.find_entry(session.hash.wide(), |&(_, other)| other == key)
         {
@@ -184,7 +231,7 @@ impl Sessions {
         if self.by_client_id.len() < self.by_client_id.capacity() / 8 {
             self.by_client_id.shrink_to(2 * self.all.len(), |(hash, _)| hash.wide());
         }
-        session
+        (session, traffic)
     }
 }
 
@@ -193,14 +240,14 @@ impl Index<Key> for Sessions {
 
     #[inline]
     fn index(&self, key: Key) -> &Session {
-        &self.all[key]
+        &self.all[key].0
     }
 }
 
 impl IndexMut<Key> for Sessions {
     #[inline]
     fn index_mut(&mut self, key: Key) -> &mut Session {
-        &mut self.all[key]
+        &mut self.all[key].0
     }
 }
 
@@ -217,12 +264,15 @@ impl<P: Policy> Broker<P> {
         let session = &mut self.sessions[key];
         let was_connected = session.connection.take().is_some();
         session.detached_at = since;
-        session.backlog.relieve(&mut self.connections);
+
         if cause.discards_will() {
             session.set_will(None, &mut self.journal);
         }
         if session.expiry > 0 {
             session.save(&mut self.journal);
+        }
+        if let Some(traffic) = self.sessions.traffic_mut(key) {
+            traffic.backlog.relieve(&mut self.connections);
         }
         self.withdraw_from_groups(key, was_connected);
         self.on_session_timer(key);
@@ -240,26 +290,28 @@ impl<P: Policy> Broker<P> {
             let client_id = session.client_id.clone();
             self.route_will(will.message, Origin::will(Some(key), &client_id));
         }
-        for entry in self.sessions[key].backlog.queue.sweep(now) {
+        let expired = self.sessions.traffic_mut(key).map(|it| it.backlog.queue.sweep(now));
+        for entry in expired.into_iter().flatten() {
             self.drop_entry(Queue::Session(key), entry, DropCause::Expired);
         }
-        let session = &mut self.sessions[key];
-        session.backlog.relieve_if_short(self.config.connection.queue, &mut self.connections);
-        match session.connection {
-            Some(connection) if session.backlog.stalls_at().is_due(now) => {
-                self.evict(connection, CloseCause::Stalled)
-            }
-            _ => {
-                self.set_session_timer(key);
-                self.offer_room(key);
-            }
+        let is_stalled =
+            self.sessions.traffic_mut(key).is_some_and(|Traffic { backlog, .. }| {
+                backlog.relieve_if_short(self.config.connection.queue, &mut self.connections);
+                backlog.stalls_at().is_due(now)
+            });
+        match self.sessions[key].connection {
+            Some(connection) if is_stalled => return self.evict(connection, CloseCause::Stalled),
+            Some(_) => {}
+            None => self.sessions.trim(key),
         }
+        self.set_session_timer(key);
+        self.offer_room(key);
     }
 
     pub(super) fn set_session_timer(&mut self, key: Key) {
+        let backlog = self.sessions.traffic(key).map_or(Instant::NEVER, |it| it.backlog.deadline());
         let session = &mut self.sessions[key];
-        let deadline =
-            session.expires_at().min(session.will_due_at()).min(session.backlog.deadline());
+        let deadline = session.expires_at().min(session.will_due_at()).min(backlog);
         self.timers.set(Timer::Session(key), &mut session.alarm, deadline);
     }
 
@@ -268,9 +320,9 @@ impl<P: Policy> Broker<P> {
         while let Some(&subscription) = self.sessions[key].subscriptions.last() {
             self.remove_subscription(key, subscription);
         }
-        let mut session = self.sessions.remove(key);
+        let (mut session, traffic) = self.sessions.remove(key);
         self.timers.cancel(Timer::Session(key), &mut session.alarm);
-        session.inbound.clear(&mut self.journal);
+
         session
             .extras
             .iter()
@@ -279,16 +331,7 @@ impl<P: Policy> Broker<P> {
         let will = session.set_will(None, &mut self.journal);
         self.journal.delete(Kind::Session.key(session.serial));
 
-        let mut undelivered = 0;
-        let queued = session.backlog.queue.extract(|_| true).into_iter().map(|entry| (entry, 0));
-        for (entry, attempts) in
-            session.outbound.clear(&mut self.journal).into_iter().chain(queued).rev()
-        {
-            // A QoS 2 message that may have arrived must not go to a second member.
-            let may_go_back = attempts == 0 || entry.terms.qos != QoS::ExactlyOnce;
-            undelivered += usize::from(!(may_go_back && self.return_to_group(&entry)));
-            self.held.remove_entry(entry, &mut self.journal);
-        }
+        let undelivered = traffic.map_or(0, |mut traffic| self.give_up(&mut traffic));
         self.dispatch_returned();
         self.events.push(Event::SessionEnded {
             client_id: session.client_id.clone(),
@@ -298,5 +341,19 @@ impl<P: Policy> Broker<P> {
         if let Some(will) = will {
             self.route_will(will.message, Origin::will(None, &session.client_id));
         }
+    }
+
+    /// Lets go of an ended session's messages, and tells how many of them no group took back.
+    fn give_up(&mut self, Traffic { backlog, outbound, inbound }: &mut Traffic) -> usize {
+        inbound.clear(&mut self.journal);
+        let mut undelivered = 0;
+        let queued = backlog.queue.extract(|_| true).into_iter().map(|entry| (entry, 0));
+        for (entry, attempts) in outbound.clear(&mut self.journal).into_iter().chain(queued).rev() {
+            // A QoS 2 message that may have arrived must not go to a second member.
+            let may_go_back = attempts == 0 || entry.terms.qos != QoS::ExactlyOnce;
+            undelivered += usize::from(!(may_go_back && self.return_to_group(&entry)));
+            self.held.remove_entry(entry, &mut self.journal);
+        }
+        undelivered
     }
 }

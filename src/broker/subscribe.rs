@@ -172,6 +172,7 @@ impl<P: Policy> Broker<P> {
         if subscription.filter().share_name().is_some() {
             self.leave_group(key, &subscription.filter);
         }
+        self.routes.give_back_memory();
     }
 
     /// Queues a SUBACK or UNSUBACK, or closes a connection that cannot be sent one.

@@ -11,7 +11,7 @@ pub(super) struct Flights<T> {
     /// A power of two of them, at most half taken until there is one for every id.
     slots: Vec<Option<(PacketId, T)>>,
     len: u32,
-    next: PacketId,
+    pub(super) next: PacketId,
     last_freed: PacketId,
 }
 
@@ -27,6 +27,11 @@ impl<T> Flights<T> {
     #[inline]
     pub(super) fn is_full(&self) -> bool {
         self.len == u32::from(u16::MAX)
+    }
+
+    #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        self.slots.len()
     }
 
     #[inline]

@@ -27,6 +27,11 @@ fn locate(id: PacketId) -> (u16, usize, u64) {
 
 impl IdSet {
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.near == [0; 2] && self.far.is_none()
+    }
+
+    #[inline]
     pub(super) fn contains(&self, id: PacketId) -> bool {
         let (number, place, bit) = locate(id);
         (self.numbers[place] == number && self.near[place] & bit != 0)

@@ -1,5 +1,6 @@
 //! The receiver's side of QoS 1 and 2, for client and broker alike.
 
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, VecDeque};
 use core::num::NonZeroU64;
 
@@ -33,14 +34,20 @@ struct Carried {
 /// What a connection owes for the messages that it received.
 #[derive(Default)]
 pub(super) struct Acks {
+    /// Made when first needed. Most connections of a broker never need it.
+    open: Option<Box<OpenAcks>>,
+    /// The messages that count against Receive Maximum.
+    pub(super) unacknowledged: u32,
+    held: bool,
+}
+
+#[derive(Default)]
+struct OpenAcks {
     /// Acknowledgements that are undecided, held back, or behind one that is; in arrival order.
     slots: VecDeque<Slot>,
     undecided: IdSet,
     /// The accepted ids that count against Receive Maximum: those that came on this connection.
     counted: IdSet,
-    /// The messages that count against Receive Maximum.
-    pub(super) unacknowledged: u32,
-    held: bool,
 }
 
 /// An acknowledgement in line. Until it is decided, only its packet type and id count.
@@ -60,7 +67,12 @@ impl Slot {
 impl Acks {
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.slots.len()
+        self.open.as_ref().map_or(0, |open| open.slots.len())
+    }
+
+    #[inline]
+    fn open(&mut self) -> &mut OpenAcks {
+        self.open.get_or_insert_default()
     }
 
     /// Holds back acknowledgements, or lets them go.
@@ -71,13 +83,12 @@ impl Acks {
 
     #[inline]
     fn flush(&mut self, control: &mut ControlQueue) {
-        while let Some(&Slot(ack)) =
-            self.slots.front().filter(|slot| !self.held && slot.is_decided())
-        {
+        let Some(OpenAcks { slots, .. }) = self.open.as_deref_mut() else { return };
+        while let Some(&Slot(ack)) = slots.front().filter(|slot| !self.held && slot.is_decided()) {
             control.push(ack);
-            self.slots.pop_front();
+            slots.pop_front();
         }
-        give_back_memory(&mut self.slots);
+        give_back_memory(slots);
     }
 }
 
@@ -87,6 +98,12 @@ fn answer_to(qos: QoS) -> PacketType {
 }
 
 impl Inbound {
+    /// Whether it remembers no message.
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.accepted.is_empty() && self.carried.is_empty()
+    }
+
     /// Counts a PUBLISH in, and tells whether its message is new. A repeat is dealt with here.
     #[inline]
     pub(super) fn admit(
@@ -104,7 +121,9 @@ impl Inbound {
             );
             return Ok(false);
         }
-        if (exactly_once || delivery.is_dup()) && link.acks.undecided.contains(id) {
+        if (exactly_once || delivery.is_dup())
+            && link.acks.open.as_ref().is_some_and(|open| open.undecided.contains(id))
+        {
             return Ok(false);
         }
         if link.version.is_v5() && link.acks.unacknowledged >= u32::from(link.receive_maximum) {
@@ -158,7 +177,7 @@ impl Inbound {
     #[inline(always)]
     pub(super) fn defer(&mut self, delivery: Delivery, link: &mut Link) -> Option<Receipt> {
         let (id, serial) = (delivery.id()?, self.next_serial);
-        link.acks.undecided.insert(id);
+        link.acks.open().undecided.insert(id);
         self.line_up(
             Control::ack(answer_to(delivery.qos()), id, ReasonCode::Success, Slot::UNDECIDED),
             link,
@@ -183,13 +202,13 @@ impl Inbound {
         }
         let Link { acks, control, .. } = link.ok_or(AckError::Stale)?;
         let (index, packet) = self.undecided_slot(receipt, acks).ok_or(AckError::Stale)?;
-        acks.undecided.remove(receipt.id());
+        acks.open().undecided.remove(receipt.id());
         let ack = self.conclude(receipt.id(), packet, reason, acks, journal);
         if index == 0 && !acks.held {
-            acks.slots.pop_front();
+            acks.open().slots.pop_front();
             control.push(ack);
         } else {
-            acks.slots[index] = Slot(ack);
+            acks.open().slots[index] = Slot(ack);
         }
         acks.flush(control);
         Ok(())
@@ -224,10 +243,11 @@ impl Inbound {
     /// Where a receipt's slot is, and which packet it is for.
     #[inline]
     fn undecided_slot(&self, receipt: Receipt, acks: &Acks) -> Option<(usize, PacketType)> {
-        let first = self.next_serial - acks.slots.len() as u64;
+        let slots = &acks.open.as_ref()?.slots;
+        let first = self.next_serial - slots.len() as u64;
         let index = usize::try_from(receipt.serial().checked_sub(first)?).ok()?;
         let Slot(ack) =
-            acks.slots.get(index).filter(|slot| slot.0.id == receipt.id() && !slot.is_decided())?;
+            slots.get(index).filter(|slot| slot.0.id == receipt.id() && !slot.is_decided())?;
         Some((index, ack.packet))
     }
 
@@ -259,15 +279,16 @@ impl Inbound {
         }
         let after = if self.key.is_some() { journal.latest() } else { 0 };
         let complete = link.control.second_step(PacketType::PubComp, id, known, after);
-        link.control.push(complete.freeing_quota(link.acks.counted.remove(id)));
+        link.control.push(complete.freeing_quota(link.acks.open().counted.remove(id)));
     }
 
     /// Keeps the QoS 2 receipts of a connection that is ending, and lets go of the others.
     pub(crate) fn disconnect(&mut self, link: &mut Link) {
         link.hold_acks(false);
         self.carried.values_mut().for_each(|carried| carried.slot = None);
-        let first = self.next_serial - link.acks.slots.len() as u64;
-        for (receipt, slot) in (first..).zip(core::mem::take(&mut link.acks.slots)) {
+        let Some(open) = &mut link.acks.open else { return };
+        let first = self.next_serial - open.slots.len() as u64;
+        for (receipt, slot) in (first..).zip(core::mem::take(&mut open.slots)) {
             let refusal = Some(slot.0.reason).filter(|reason| reason.is_failure());
             if slot.0.packet == PacketType::PubRec && (!slot.is_decided() || refusal.is_some()) {
                 self.carried.entry(slot.0.id).or_insert(Carried { receipt, slot: None, refusal });
@@ -299,7 +320,7 @@ impl Inbound {
         let goes_on = packet == PacketType::PubRec && reason.is_success();
         if goes_on {
             self.accept(id, journal);
-            acks.counted.insert(id);
+            acks.open().counted.insert(id);
         }
         Control::ack(packet, id, reason, journal.latest()).freeing_quota(!goes_on)
     }
@@ -314,7 +335,7 @@ impl Inbound {
 
     #[inline(always)]
     fn queue(&mut self, ack: Control, link: &mut Link) {
-        if link.acks.slots.is_empty() && !link.acks.held {
+        if link.acks.len() == 0 && !link.acks.held {
             link.control.push(ack)
         } else {
             self.line_up(ack, link)
@@ -323,7 +344,7 @@ impl Inbound {
 
     #[inline(always)]
     fn line_up(&mut self, ack: Control, link: &mut Link) {
-        link.acks.slots.push_back(Slot(ack));
+        link.acks.open().slots.push_back(Slot(ack));
         self.next_serial += 1;
     }
 

@@ -179,6 +179,12 @@ impl Link {
         self.acks.unacknowledged == 0 && self.control.is_empty()
     }
 
+    /// Whether acknowledgements are undecided or held back. The session's [`Inbound`] numbers them.
+    #[inline]
+    pub(crate) fn has_acks_in_line(&self) -> bool {
+        self.acks.len() > 0
+    }
+
     pub(crate) fn hold_acks(&mut self, held: bool) {
         self.acks.hold(held, &mut self.control);
     }

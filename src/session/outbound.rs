@@ -127,6 +127,23 @@ impl<T> Outbound<T> {
         Self { flights, turns, owner, last_order: 0, bytes: 0, messages: 0, unsent: 0 }
     }
 
+    /// Passes a table with nothing in flight to another session, whose ids go on at `next_id`.
+    #[inline]
+    pub(crate) fn reassign(&mut self, owner: u64, next_id: PacketId) {
+        (self.owner, self.flights.next) = (owner, next_id);
+        self.turns.clear();
+    }
+
+    #[inline]
+    pub(crate) fn next_id(&self) -> PacketId {
+        self.flights.next
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.flights.capacity()
+    }
+
     /// The number of exchanges that are not finished.
     #[inline]
     pub(crate) fn len(&self) -> usize {

@@ -39,6 +39,11 @@ impl<T: Queued> Queue<T> {
     }
 
     #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.items.capacity()
+    }
+
+    #[inline]
     pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
