@@ -16,7 +16,7 @@ use crate::Instant;
 use crate::packet::{Ack, Delivery};
 use crate::server::{CloseCause, Phase};
 use crate::session::{
-    Acked, Cargo, Hop, Link, Message, Next, Outbound, Queued, Source, Transmit, Window,
+    Acked, Cargo, Hop, Link, Message, Outbound, Queued, Source, Transmit, Window,
 };
 use crate::store::Journal;
 use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, Version};
@@ -32,6 +32,7 @@ struct Feed<'a, P> {
     now: Instant,
     /// The retained message that `peek` found, if it found one.
     drawn: Option<(Key, Terms)>,
+    once: &'a mut Option<Entry>,
     held: &'a mut HeldMessages,
     retained: &'a RetainedStore,
     routes: &'a Routes,
@@ -162,6 +163,11 @@ impl<P: Policy> Source for Feed<'_, P> {
         })
     }
 
+    #[inline]
+    fn take_once(&mut self) {
+        *self.once = self.take().map(|cargo| cargo.item);
+    }
+
     fn still_fits(&mut self, entry: &Entry) -> bool {
         self.client.takes(self.held.message(entry), entry.expires, &entry.terms)
     }
@@ -195,6 +201,7 @@ impl<P: Policy> Broker<P> {
             client: Client { version: link.version, max_packet_size: link.max_packet_size },
             now: self.clock.now(),
             drawn: None,
+            once: &mut self.sent_once,
             held: &mut self.held,
             retained: &self.retained,
             routes: &self.routes,
@@ -216,7 +223,6 @@ impl<P: Policy> Broker<P> {
     /// Lets go of what the last [`Transmit`] borrowed.
     #[inline]
     pub(super) fn clear_stage(&mut self) {
-        self.stage.clear();
         if let Some(entry) = self.sent_once.take() {
             self.held.remove_entry(entry, &mut self.journal);
         }
@@ -258,7 +264,7 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn next_message(&mut self, connection: Key, key: Key) -> Option<Next<Entry>> {
+    fn next_message(&mut self, connection: Key, key: Key) -> Option<Delivery> {
         if self.sessions.traffic(key).is_none() && self.sessions[key].extras.is_none() {
             return None;
         }
@@ -281,13 +287,11 @@ impl<P: Policy> Broker<P> {
         now: Instant,
         connection: Key,
         session: Key,
-        next: Next<Entry>,
+        delivery: Delivery,
     ) -> Option<Transmit<'_>> {
-        let (entry, delivery) = match next {
-            Next::Once(entry) => (&*self.sent_once.insert(entry), Delivery::AT_MOST_ONCE),
-            Next::InFlight(id, delivery) => {
-                (self.sessions.traffic(session)?.outbound.item(id)?, delivery)
-            }
+        let entry = match delivery.id() {
+            None => self.sent_once.as_ref()?,
+            Some(id) => self.sessions.traffic(session)?.outbound.item(id)?,
         };
         self.counters.sent += 1;
         let message = self.held.message(entry);
@@ -309,14 +313,10 @@ impl<P: Policy> Broker<P> {
         ack: &Ack<'_>,
     ) -> Result<(), Error> {
         let link = &mut self.connections[connection].peer.link;
-        let entry = match self.sessions.active(key).1.outbound.acknowledge(
-            packet,
-            ack,
-            link,
-            &mut self.journal,
-        )? {
-            Acked::Done(entry, _) => entry,
-            Acked::TakenOver(entry) => entry.take(),
+        let outbound = &mut self.sessions.active(key).1.outbound;
+        let entry = match outbound.acknowledge(packet, ack, link, &mut self.journal)? {
+            Acked::Done(_) => outbound.remove(ack.id, &mut self.journal),
+            Acked::TakenOver => outbound.item_mut(ack.id).and_then(Option::take),
             Acked::Spare => return Ok(()),
         };
         match entry {

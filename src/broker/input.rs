@@ -43,8 +43,8 @@ impl<P: Policy> Receiver for Input<'_, P> {
     }
 
     #[inline]
-    fn on_packet(&mut self, packet: &Packet<'_>) {
-        if let Err(error) = self.broker.receive(self.key, packet) {
+    fn on_packet(&mut self, packet: &Packet<'_>, bytes: &[u8]) {
+        if let Err(error) = self.broker.receive(self.key, packet, bytes) {
             self.broker
                 .close(self.key, self.broker.connections[self.key].peer.violation(error, packet));
         }
@@ -88,7 +88,7 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn receive(&mut self, key: Key, packet: &Packet<'_>) -> Result<(), Error> {
+    fn receive(&mut self, key: Key, packet: &Packet<'_>, bytes: &[u8]) -> Result<(), Error> {
         let connection = &mut self.connections[key];
         match (
             connection.peer.receive(self.clock.now(), packet, &self.config.connection)?,
@@ -98,7 +98,7 @@ impl<P: Policy> Broker<P> {
             (Request::Close(cause), ..) => self.close(key, cause),
             (Request::Authenticate(data), ..) => self.on_authentication(key, &data),
             (_, Packet::Publish(publish), Some(session)) => {
-                self.on_publish(key, session, publish)?
+                self.on_publish(key, session, publish, bytes)?
             }
             (
                 _,
@@ -127,11 +127,18 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn on_publish(&mut self, key: Key, session: Key, publish: &Publish<'_>) -> Result<(), Error> {
+    fn on_publish(
+        &mut self,
+        key: Key,
+        session: Key,
+        publish: &Publish<'_>,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
         let (connection, inbound) =
             (&mut self.connections[key], &mut self.sessions.active(session).1.inbound);
         let received = connection.peer.link.receive(
             publish,
+            bytes,
             inbound,
             &mut self.stage.dressing,
             &mut self.journal,

@@ -28,9 +28,9 @@ impl Receiver for Client {
         self.config.max_unread_bytes.max(1 << 20)
     }
 
-    #[inline]
-    fn on_packet(&mut self, packet: &Packet<'_>) {
-        if let Err(error) = self.receive(packet) {
+    #[inline(always)]
+    fn on_packet(&mut self, packet: &Packet<'_>, bytes: &[u8]) {
+        if let Err(error) = self.receive(packet, bytes) {
             self.violation(error.in_packet(Some(packet.packet_type()), Some(self.config.version)));
         }
     }
@@ -54,8 +54,8 @@ impl Receiver for Client {
 }
 
 impl Client {
-    #[inline]
-    fn receive(&mut self, packet: &Packet<'_>) -> Result<(), Error> {
+    #[inline(always)]
+    fn receive(&mut self, packet: &Packet<'_>, bytes: &[u8]) -> Result<(), Error> {
         let Some(connection) = &mut self.connection else { return Ok(()) };
         packet.check_sender(Role::Server, self.config.version)?;
         match (connection.phase, packet) {
@@ -83,7 +83,7 @@ impl Client {
                 let packet = Frame::new(packet, self.config.version)?;
                 self.close(CloseCause::Disconnected { reason: disconnect.reason, packet }, None);
             }
-            _ => self.endpoint.on_packet(packet, &mut connection.link)?,
+            _ => self.endpoint.on_packet(packet, bytes, &mut connection.link)?,
         }
         Ok(())
     }

@@ -161,7 +161,6 @@ impl Client {
     }
 
     /// Bytes arrived, cut anywhere.
-    #[inline]
     pub fn handle_input(&mut self, now: Instant, bytes: &[u8]) {
         if !bytes.is_empty() {
             self.on_input(now, |client| client.feed(bytes));
@@ -169,7 +168,6 @@ impl Client {
     }
 
     /// A packet arrived, on a transport that does its own decoding.
-    #[inline]
     pub fn handle_packet(&mut self, now: Instant, packet: &Packet<'_>) {
         self.on_input(now, |client| client.feed_packet(packet));
     }
@@ -251,10 +249,9 @@ impl Client {
     }
 
     /// The next packet to send. Control packets come first.
-    #[inline]
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit<'_>> {
         let now = self.clock.advance(now);
-        self.endpoint.stage.clear();
+        self.endpoint.clear_stage();
         if self.subscriptions.has_waiting()
             && let Some(link) = connected(&mut self.connection)
         {

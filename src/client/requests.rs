@@ -19,7 +19,6 @@ impl Client {
     /// # Errors
     /// If the queue is full, if the version or the server's limits rule the message out, or if
     /// its topic has control characters. The error holds the message.
-    #[inline]
     pub fn publish(&mut self, now: Instant, message: Message) -> Result<Ticket, PublishError> {
         let now = self.clock.advance(now);
         match message.check_characters() {
@@ -87,7 +86,6 @@ impl Client {
     /// # Errors
     /// If the receipt is stale, or a client cannot send this reason. Before 5.0 it can only send
     /// success.
-    #[inline]
     pub fn ack(&mut self, receipt: Receipt, reason: ReasonCode) -> Result<(), AckError> {
         reason.check(PacketType::PubAck, self.config.version)?;
         Packet::PubAck(Ack { reason, ..Ack::new(PacketId::MIN) })

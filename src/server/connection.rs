@@ -52,14 +52,12 @@ impl Connection {
     }
 
     /// Bytes arrived, cut anywhere.
-    #[inline]
     pub fn handle_input(&mut self, now: Instant, bytes: &[u8]) {
         self.clock.advance(now);
         self.feed(bytes);
     }
 
     /// A packet arrived, on a transport that does its own decoding.
-    #[inline]
     pub fn handle_packet(&mut self, now: Instant, packet: &Packet<'_>) {
         self.clock.advance(now);
         self.feed_packet(packet);
@@ -114,10 +112,9 @@ impl Connection {
     }
 
     /// The next packet to send. Control packets come first.
-    #[inline]
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit<'_>> {
         let (now, link) = (self.clock.advance(now), &mut self.peer.link);
-        self.endpoint.stage.clear();
+        self.endpoint.clear_stage();
         if self.endpoint.stage.take_control(link, &self.endpoint.journal).is_some() {
             return Some(self.endpoint.stage.control(link.version));
         }
@@ -213,7 +210,6 @@ impl Connection {
     ///
     /// # Errors
     /// If the login is not accepted yet, the queue is full, or the client does not take the size.
-    #[inline]
     pub fn publish(
         &mut self,
         now: Instant,
@@ -233,7 +229,6 @@ impl Connection {
     ///
     /// # Errors
     /// If the receipt is stale, or the reason is not one of PUBACK's.
-    #[inline]
     pub fn ack(&mut self, receipt: Receipt, reason: ReasonCode) -> Result<(), AckError> {
         reason.check(PacketType::PubAck, Version::V5)?;
         let is_v5 = self.peer.link.version.is_v5();

@@ -26,9 +26,9 @@ impl Receiver for Connection {
         self.config.max_held_bytes
     }
 
-    #[inline]
-    fn on_packet(&mut self, packet: &Packet<'_>) {
-        if let Err(error) = self.receive(packet) {
+    #[inline(always)]
+    fn on_packet(&mut self, packet: &Packet<'_>, bytes: &[u8]) {
+        if let Err(error) = self.receive(packet, bytes) {
             self.end(self.peer.violation(error, packet));
         }
     }
@@ -43,8 +43,8 @@ impl Receiver for Connection {
 }
 
 impl Connection {
-    #[inline]
-    fn receive(&mut self, packet: &Packet<'_>) -> Result<(), Error> {
+    #[inline(always)]
+    fn receive(&mut self, packet: &Packet<'_>, bytes: &[u8]) -> Result<(), Error> {
         let request = self.peer.receive(self.clock.now(), packet, &self.config)?;
         let frame = || Frame::new(packet, self.peer.link.version);
         let event = match (request, packet) {
@@ -60,7 +60,7 @@ impl Connection {
             }
             (_, Packet::Subscribe(_)) => Event::Subscribe(frame()?),
             (_, Packet::Unsubscribe(_)) => Event::Unsubscribe(frame()?),
-            _ => return self.endpoint.on_packet(packet, &mut self.peer.link),
+            _ => return self.endpoint.on_packet(packet, bytes, &mut self.peer.link),
         };
         self.endpoint.events.push(event);
         Ok(())

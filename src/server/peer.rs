@@ -103,7 +103,7 @@ impl Peer {
     }
 
     /// Checks that a packet may come from a client, now, and within the limits. Answers a ping.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         now: Instant,

@@ -1,9 +1,7 @@
-use core::mem;
-
 use super::outbox::{Outbox, Outgoing, PeerLimits};
 use super::unread::Unread;
 use super::{
-    Accepted, AckError, Acked, Failure, FailureCause, Hop, Inbound, Link, Message, Next, Outbound,
+    Accepted, AckError, Acked, Failure, FailureCause, Hop, Inbound, Link, Message, Outbound,
     Outcome,
 };
 use super::{
@@ -35,6 +33,8 @@ pub(crate) trait EndpointEvent {
 /// server-side connection. Messages go out with tickets and come in with receipts.
 pub(crate) struct Endpoint<E> {
     queue: Queue<Outgoing>,
+    /// The QoS 0 message that the last [`Transmit`] borrows.
+    once: Option<Outgoing>,
     pub(crate) outbound: Outbound<Outgoing>,
     pub(crate) inbound: Inbound,
     pub(crate) events: Unread<E>,
@@ -50,6 +50,7 @@ impl<E: EndpointEvent> Endpoint<E> {
     pub(crate) fn new(peer: PeerLimits, limits: QueueLimits, journal: Journal) -> Self {
         Self {
             queue: Queue::default(),
+            once: None,
             outbound: Outbound::new(ONLY_SESSION),
             inbound: Inbound::default(),
             events: Unread::default(),
@@ -158,8 +159,8 @@ impl<E: EndpointEvent> Endpoint<E> {
 
     /// Starts on a new connection, whose peer's limits are in `self.peer`.
     pub(crate) fn resume(&mut self, now: Instant, link: &mut Link) {
-        let Self { queue, outbound, events, journal, peer, .. } = self;
-        let mut outbox = Outbox { queue, events, journal, peer, now };
+        let Self { queue, once, outbound, events, journal, peer, .. } = self;
+        let mut outbox = Outbox { queue, once, events, journal, peer, now };
         outbound.resume(&mut outbox, link);
         for item in outbox.queue.extract(|item| item.objection(peer).is_some()) {
             outbox.discard(item);
@@ -181,9 +182,14 @@ impl<E: EndpointEvent> Endpoint<E> {
 
     /// Takes a PUBLISH or one of its four acknowledgements, and passes over other packets.
     #[inline(always)]
-    pub(crate) fn on_packet(&mut self, packet: &Packet<'_>, link: &mut Link) -> Result<(), Error> {
+    pub(crate) fn on_packet(
+        &mut self,
+        packet: &Packet<'_>,
+        bytes: &[u8],
+        link: &mut Link,
+    ) -> Result<(), Error> {
         match packet {
-            Packet::Publish(publish) => self.on_publish(publish, link),
+            Packet::Publish(publish) => self.on_publish(publish, bytes, link),
             Packet::PubAck(ack) | Packet::PubRec(ack) | Packet::PubComp(ack) => {
                 self.on_ack(packet.packet_type(), ack, link)
             }
@@ -196,10 +202,19 @@ impl<E: EndpointEvent> Endpoint<E> {
     }
 
     #[inline(always)]
-    fn on_publish(&mut self, publish: &Publish<'_>, link: &mut Link) -> Result<(), Error> {
-        if let Some(message) =
-            link.receive(publish, &mut self.inbound, &mut self.stage.dressing, &mut self.journal)?
-        {
+    fn on_publish(
+        &mut self,
+        publish: &Publish<'_>,
+        bytes: &[u8],
+        link: &mut Link,
+    ) -> Result<(), Error> {
+        if let Some(message) = link.receive(
+            publish,
+            bytes,
+            &mut self.inbound,
+            &mut self.stage.dressing,
+            &mut self.journal,
+        )? {
             let subscription_ids = match publish.properties.contains(PropertyId::SubscriptionId) {
                 true => publish.properties.subscription_ids().collect(),
                 false => super::SubscriptionIds::new(),
@@ -214,22 +229,32 @@ impl<E: EndpointEvent> Endpoint<E> {
     #[inline(always)]
     fn on_ack(&mut self, packet: PacketType, ack: &Ack<'_>, link: &mut Link) -> Result<(), Error> {
         match self.outbound.acknowledge(packet, ack, link, &mut self.journal)? {
-            Acked::Done(Some(item), reason) if reason.is_success() => {
-                self.events.succeed(item.ticket, Accepted::Acknowledged(reason), &mut self.journal);
+            Acked::Done(reason) => match self.outbound.remove(ack.id, &mut self.journal) {
+                Some(item) if reason.is_failure() => self.on_refusal(item, ack),
+                Some(item) => self.events.succeed(
+                    item.ticket,
+                    Accepted::Acknowledged(reason),
+                    &mut self.journal,
+                ),
+                None => {}
+            },
+            Acked::TakenOver => {
+                if let Some(Some(item)) = self.outbound.item_mut(ack.id) {
+                    item.message = None;
+                }
             }
-            Acked::Done(Some(item), reason) => {
-                let reason_string =
-                    ack.properties.reason_string().map(|words| words.as_str().into());
-                let refusal = |message| {
-                    Err(Failure { cause: FailureCause::Refused(reason), message, reason_string })
-                };
-                self.events.fail_with(item, &mut self.journal, refusal);
-            }
-            Acked::TakenOver(Some(item)) => item.message = None,
-            Acked::Done(None, _) | Acked::TakenOver(None) => {}
             Acked::Spare => self.events.push(E::spare_ack(packet, ack.id)),
         }
         Ok(())
+    }
+
+    #[cold]
+    fn on_refusal(&mut self, item: Outgoing, ack: &Ack<'_>) {
+        let reason_string = ack.properties.reason_string().map(|words| words.as_str().into());
+        let refusal = |message| {
+            Err(Failure { cause: FailureCause::Refused(ack.reason), message, reason_string })
+        };
+        self.events.fail_with(item, &mut self.journal, refusal);
     }
 
     #[inline(always)]
@@ -263,34 +288,31 @@ impl<E: EndpointEvent> Endpoint<E> {
         }
     }
 
+    /// Lets go of what the last [`Transmit`] borrowed.
+    #[inline(always)]
+    pub(crate) fn clear_stage(&mut self) {
+        if self.once.is_some() {
+            self.once = None;
+        }
+    }
+
     /// Chooses the next PUBLISH, for [`transmit`](Self::transmit).
     #[inline(always)]
-    pub(crate) fn next_message(&mut self, now: Instant, link: &Link) -> Option<Next<Outgoing>> {
-        let Self { queue, outbound, events, journal, peer, limits, .. } = self;
+    pub(crate) fn next_message(&mut self, now: Instant, link: &Link) -> Option<Delivery> {
+        let Self { queue, once, outbound, events, journal, peer, limits, .. } = self;
         let window = Window { messages: link.window, bytes: limits.bytes };
-        outbound.next(&mut Outbox { queue, events, journal, peer, now }, window)
+        outbound.next(&mut Outbox { queue, once, events, journal, peer, now }, window)
     }
 
     #[inline(always)]
     pub(crate) fn transmit(
         &mut self,
         now: Instant,
-        next: Next<Outgoing>,
+        delivery: Delivery,
         link: &mut Link,
     ) -> Option<Transmit<'_>> {
-        let once;
-        let (message, item, delivery) = match next {
-            Next::Once(mut item) => {
-                self.events.push_accepted(item.ticket, Accepted::Sent);
-                self.stage.message = mem::take(&mut item.message);
-                once = item;
-                (self.stage.message.as_ref()?, &once, Delivery::AT_MOST_ONCE)
-            }
-            Next::InFlight(id, delivery) => {
-                let item = self.outbound.item(id)?;
-                (item.message.as_ref()?, item, delivery)
-            }
-        };
+        let item = delivery.id().map_or(self.once.as_ref(), |id| self.outbound.item(id))?;
+        let message = item.message.as_ref()?;
         let expiry = message.time_left(item.expires, now);
         let hop = Hop {
             delivery,

@@ -59,15 +59,18 @@ impl<T> Flights<T> {
         self.slots.get_mut(slot)?.as_mut().filter(|(owner, _)| *owner == id).map(|(_, value)| value)
     }
 
-    /// Gives `value` an id. The table must not be [full](Self::is_full).
-    #[inline]
-    pub(super) fn insert(&mut self, value: T) -> PacketId {
+    /// Takes an id, with a default value to fill in where it lies. The table must not be
+    /// [full](Self::is_full).
+    #[inline(always)]
+    pub(super) fn insert(&mut self) -> (PacketId, &mut T)
+    where
+        T: Default,
+    {
         if 2 * self.len as usize >= self.slots.len() {
             self.grow();
         }
         let id = if self.is_vacant(self.next) { self.next } else { self.find_vacant() };
-        self.place(id, value);
-        id
+        (id, self.place(id, T::default))
     }
 
     /// Adds `value` under the id that it had before a restart, unless that is in use.
@@ -78,11 +81,11 @@ impl<T> Flights<T> {
         while !self.is_vacant(id) {
             self.grow();
         }
-        self.place(id, value);
+        self.place(id, || value);
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, id: PacketId) -> Option<T> {
         const KEPT: usize = 4096;
         let slot = self.slot(id);
@@ -99,12 +102,11 @@ impl<T> Flights<T> {
         self.slots.iter().flatten().map(|(id, value)| (*id, value))
     }
 
-    #[inline]
-    fn place(&mut self, id: PacketId, value: T) {
+    #[inline(always)]
+    fn place(&mut self, id: PacketId, value: impl FnOnce() -> T) -> &mut T {
         let slot = self.slot(id);
-        self.slots[slot] = Some((id, value));
-        self.len += 1;
-        self.next = id.next();
+        (self.len, self.next) = (self.len + 1, id.next());
+        &mut self.slots[slot].get_or_insert_with(|| (id, value())).1
     }
 
     fn find_vacant(&self) -> PacketId {
@@ -118,6 +120,7 @@ impl<T> Flights<T> {
     }
 
     /// Doubling only ever splits a slot, so no two ids meet.
+    #[cold]
     fn grow(&mut self) {
         if self.slots.len() < ALL_IDS {
             let slots =

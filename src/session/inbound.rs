@@ -105,7 +105,7 @@ impl Inbound {
     }
 
     /// Counts a PUBLISH in, and tells whether its message is new. A repeat is dealt with here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(
         &mut self,
         delivery: Delivery,

@@ -65,7 +65,8 @@ pub(crate) trait Receiver {
     /// How many bytes may pile up while it does not.
     fn max_held_bytes(&self) -> usize;
 
-    fn on_packet(&mut self, packet: &Packet<'_>);
+    /// `bytes` are the packet's, or empty if it did not come as bytes.
+    fn on_packet(&mut self, packet: &Packet<'_>, bytes: &[u8]);
 
     /// `input` starts with the packet at fault, if that came as bytes.
     fn on_error(&mut self, error: Error, input: &[u8]);
@@ -91,9 +92,10 @@ pub(crate) trait Receiver {
             if from_inbox {
                 inbox.top_up(&decoder, &mut fresh);
             }
-            let mut input = if from_inbox { inbox.unread() } else { fresh };
+            let bytes = if from_inbox { inbox.unread() } else { fresh };
+            let mut input = bytes;
             match &decoder.decode(&mut input) {
-                Ok(Some(packet)) => self.on_packet(packet),
+                Ok(Some(packet)) => self.on_packet(packet, &bytes[..bytes.len() - input.len()]),
                 Ok(None) => break,
                 Err(error) => return self.on_error(*error, input),
             }
@@ -124,7 +126,7 @@ pub(crate) trait Receiver {
                     && len <= limit as usize
                     && self.is_reading() =>
             {
-                self.on_packet(packet);
+                self.on_packet(packet, &[]);
             }
             _ => {
                 let mut bytes = Vec::new();

@@ -189,20 +189,33 @@ impl Link {
         self.acks.hold(held, &mut self.control);
     }
 
-    /// Takes a PUBLISH, and gives its message unless that is a repeat.
+    /// Takes a PUBLISH, and gives its message unless that is a repeat. `bytes` are the packet's,
+    /// or empty.
     #[inline(always)]
     pub(crate) fn receive(
         &mut self,
         publish: &Publish<'_>,
+        bytes: &[u8],
         inbound: &mut Inbound,
         dressing: &mut Dressing,
         journal: &mut Journal,
     ) -> Result<Option<Message>, Error> {
-        let topic = self.their_aliases.resolve(publish)?;
-        let message =
-            Message::received(topic, publish.properties, publish.payload, || dressing.properties());
+        let message = match Message::cut_from(publish, bytes) {
+            Some(message) => message,
+            None => self.copy_message(publish, dressing)?,
+        };
         let is_new = inbound.admit(publish.delivery, self, journal)?;
         Ok(is_new.then(|| message.with_qos(publish.delivery.qos()).with_retain(publish.retain)))
+    }
+
+    #[inline(never)]
+    fn copy_message(
+        &mut self,
+        publish: &Publish<'_>,
+        dressing: &mut Dressing,
+    ) -> Result<Message, Error> {
+        let topic = self.their_aliases.resolve(publish)?;
+        Ok(Message::received(topic, publish.properties, publish.payload, || dressing.properties()))
     }
 
     /// The next control packet that may leave.

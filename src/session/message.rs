@@ -1,5 +1,6 @@
 use alloc::vec::Vec;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 use core::time::Duration;
 
 use triomphe::{Arc, ThinArc};
@@ -8,7 +9,7 @@ use crate::Instant;
 use crate::packet::{Decoder, Delivery, Packet, Properties, PropertiesBuf, Property, Publish};
 use crate::store::{Fields, StoreError};
 use crate::topic::TopicName;
-use crate::wire::scan::{self, NotPrintableAscii};
+use crate::wire::scan::{self, NotPrintableAscii, NotPrintableTopic};
 use crate::wire::{
     Error, ErrorKind, Field, PacketId, PropertyId, QoS, Sink, Text, Version, Writer,
 };
@@ -35,21 +36,25 @@ const END_TO_END: u64 = PropertyId::PayloadIsUtf8.bit()
 /// assert_eq!(reading.properties().message_expiry(), Some(180));
 /// # Ok::<(), mqtt_machine::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct Message {
-    /// The topic, the properties and the payload, end to end.
+    /// The topic, the properties and the payload, in that order.
     bytes: ThinArc<Layout, u8>,
-    /// The QoS and [`RETAIN`]. As a whole word they let a message travel in two registers.
+    /// The QoS and the flags below. As a whole word they let a message travel in two registers.
     flags: usize,
 }
 
+const QOS: usize = 0b11;
 const RETAIN: usize = 1 << 2;
+/// The topic is known to have no control characters.
+const PRINTABLE: usize = 1 << 3;
 
-#[derive(PartialEq, Eq, Hash)]
+/// The topic comes first. A copy of a whole PUBLISH has a gap between it and the properties.
 struct Layout {
     present: u64,
     payload_at: u32,
     topic_len: u16,
+    gap: u8,
 }
 
 impl Message {
@@ -59,7 +64,13 @@ impl Message {
     /// If the topic is not a [`TopicName`].
     #[inline]
     pub fn new(topic: &str, payload: impl AsRef<[u8]>) -> Result<Self, Error> {
-        Ok(Self::assemble(TopicName::new(topic)?, Properties::EMPTY, payload.as_ref()))
+        // One look serves for all the checks that the usual topic will meet.
+        let bytes = topic.as_bytes();
+        let is_usual = (1..=256).contains(&bytes.len())
+            && scan::is_free_of::<NotPrintableTopic, 5>(bytes, bytes);
+        let topic = if is_usual { TopicName(bytes) } else { TopicName::new(topic)? };
+        let message = Self::assemble(topic, Properties::EMPTY, payload.as_ref());
+        Ok(Self { flags: usize::from(is_usual) * PRINTABLE, ..message })
     }
 
     /// A message from checked parts, with all its properties in one step.
@@ -85,7 +96,7 @@ impl Message {
     #[inline]
     #[must_use]
     pub fn with_qos(self, qos: QoS) -> Self {
-        Self { flags: (self.flags & RETAIN) | qos as usize, ..self }
+        Self { flags: (self.flags & !QOS) | qos as usize, ..self }
     }
 
     /// The same message, retained or not.
@@ -136,9 +147,10 @@ impl Message {
     /// The properties. The expiry is the one the message was built or received with.
     #[inline]
     pub fn properties(&self) -> Properties<'_> {
-        let Layout { present, payload_at, topic_len } = *self.layout();
+        let Layout { present, payload_at, topic_len, gap } = *self.layout();
         Properties {
-            bytes: &self.bytes.slice[usize::from(topic_len)..payload_at as usize],
+            bytes: &self.bytes.slice
+                [usize::from(topic_len) + usize::from(gap)..payload_at as usize],
             present,
         }
     }
@@ -158,7 +170,7 @@ impl Message {
     /// The bytes of topic, properties and payload together, which is what queue limits count.
     #[inline]
     pub fn size(&self) -> usize {
-        self.bytes.slice.len()
+        self.bytes.slice.len() - usize::from(self.layout().gap)
     }
 
     #[inline]
@@ -170,8 +182,25 @@ impl Message {
     fn assemble(topic: TopicName<'_>, properties: Properties<'_>, payload: &[u8]) -> Self {
         let (topic, topic_len) = (topic.as_bytes(), topic.as_bytes().len() as u16);
         let payload_at = (topic.len() + properties.bytes.len()) as u32;
-        let layout = Layout { present: properties.present, payload_at, topic_len };
+        let layout = Layout { present: properties.present, payload_at, topic_len, gap: 0 };
         Self { bytes: concatenate(layout, topic, properties.bytes, payload), flags: 0 }
+    }
+
+    /// Copies a PUBLISH's message in one piece, if `packet` has its bytes and all of them are kept.
+    #[inline(always)]
+    pub(crate) fn cut_from(publish: &Publish<'_>, packet: &[u8]) -> Option<Self> {
+        let (topic, properties) = (publish.topic?.as_bytes(), publish.properties);
+        let bytes = packet.get(topic.as_ptr().addr().wrapping_sub(packet.as_ptr().addr())..)?;
+        let payload_at = bytes.len().checked_sub(publish.payload.len())?;
+        let gap = payload_at.checked_sub(topic.len() + properties.bytes.len())? as u8;
+        let layout = Layout {
+            present: properties.present,
+            payload_at: payload_at as u32,
+            topic_len: topic.len() as u16,
+            gap,
+        };
+        (properties.present & !END_TO_END == 0)
+            .then(|| Self { bytes: ThinArc::from_header_and_slice(layout, bytes), flags: 0 })
     }
 
     /// Copies what a peer sent, without the properties of that hop.
@@ -224,6 +253,10 @@ impl Message {
     /// A topic with these is legal, but strict peers close on it, again at every resend.
     #[inline]
     pub(crate) fn check_characters(&self) -> Result<(), Error> {
+        if self.flags & PRINTABLE != 0 { Ok(()) } else { self.scan_characters() }
+    }
+
+    fn scan_characters(&self) -> Result<(), Error> {
         let (topic, window) = (self.topic(), &self.bytes.slice);
         if !scan::is_free_of::<NotPrintableAscii, 5>(topic.as_bytes(), window)
             && topic.has_control_characters()
@@ -326,6 +359,20 @@ impl TryFrom<&Publish<'_>> for Message {
         let mut scratch = PropertiesBuf::default();
         let message = Self::received(topic, publish.properties, publish.payload, || &mut scratch);
         Ok(message.with_qos(publish.delivery.qos()).with_retain(publish.retain))
+    }
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_publish() == other.as_publish()
+    }
+}
+
+impl Eq for Message {}
+
+impl Hash for Message {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.topic(), self.payload()).hash(state);
     }
 }
 

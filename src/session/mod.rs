@@ -37,7 +37,7 @@ pub(crate) use inbox::{Inbox, Receiver};
 pub(crate) use limits::require;
 pub(crate) use link::{Hop, LINGER, Link, frame_within};
 pub(crate) use message::whole_seconds;
-pub(crate) use outbound::{Acked, Cargo, Next, Outbound, Source, Window};
+pub(crate) use outbound::{Acked, Cargo, Outbound, Source, Window};
 pub(crate) use outbox::PeerLimits;
 pub(crate) use outcome::Outcome;
 pub(crate) use queue::{Queue, Queued, give_back_memory};

@@ -24,6 +24,9 @@ pub(crate) trait Source {
     /// Takes the message that [`peek`](Self::peek) saw.
     fn take(&mut self) -> Option<Cargo<Self::Item>>;
 
+    /// Takes it as one at QoS 0, which is in no table, and keeps it while it is written.
+    fn take_once(&mut self);
+
     /// Whether the present peer takes a message that went in flight earlier.
     fn still_fits(&mut self, item: &Self::Item) -> bool;
 
@@ -47,19 +50,13 @@ pub(crate) struct Window {
     pub(crate) bytes: usize,
 }
 
-/// The PUBLISH to send now.
-pub(crate) enum Next<T> {
-    /// At QoS 0, so it is in no table.
-    Once(T),
-    /// See [`Outbound::item`].
-    InFlight(PacketId, Delivery),
-}
-
-pub(crate) enum Acked<'a, T> {
-    /// The exchange is over, with the reason from its PUBACK or PUBREC.
-    Done(Option<T>, ReasonCode),
-    /// PUBREC came, so the message need not be kept.
-    TakenOver(&'a mut Option<T>),
+/// What an acknowledgement means.
+#[derive(Clone, Copy)]
+pub(crate) enum Acked {
+    /// The exchange is over, with the reason from its PUBACK or PUBREC: [`Outbound::remove`] it.
+    Done(ReasonCode),
+    /// PUBREC came, so the [message](Outbound::item_mut) need not be kept.
+    TakenOver,
     /// Nothing awaited it.
     Spare,
 }
@@ -86,7 +83,24 @@ struct Flight<T> {
     unsent: bool,
 }
 
+/// An id that is only reserved.
+impl<T> Default for Flight<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
+            item: None,
+            key: None,
+            order: 0,
+            size: 0,
+            attempts: 1,
+            awaits: Awaits::Other,
+            unsent: false,
+        }
+    }
+}
+
 impl<T> Flight<T> {
+    #[inline(always)]
     fn save(&self, owner: u64, id: PacketId, journal: &mut Journal) {
         let Some(key) = self.key else { return };
         journal.put(Kind::Flight.key(key.get()), |out| {
@@ -161,6 +175,11 @@ impl<T> Outbound<T> {
         self.flights.get(id)?.item.as_ref()
     }
 
+    #[inline]
+    pub(crate) fn item_mut(&mut self, id: PacketId) -> Option<&mut Option<T>> {
+        self.flights.get_mut(id).map(|flight| &mut flight.item)
+    }
+
     /// The messages, oldest first, with their ids and how often each was sent.
     pub(crate) fn items(&self) -> impl Iterator<Item = (PacketId, &T, u32)> {
         self.ids_in_order().into_iter().filter_map(|id| {
@@ -189,12 +208,12 @@ impl<T> Outbound<T> {
     /// Chooses the next PUBLISH. Replays go first, and by the same path.
     ///
     /// While one waits for its record, later ones get their ids too, so one sync releases them all.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(
         &mut self,
         source: &mut impl Source<Item = T>,
         window: Window,
-    ) -> Option<Next<T>> {
+    ) -> Option<Delivery> {
         if self.has_unsent()
             && let Some(next) = self.next_turn(source, window)
         {
@@ -203,11 +222,9 @@ impl<T> Outbound<T> {
         loop {
             let qos = source.peek()?;
             if qos == QoS::AtMostOnce {
-                return if self.has_unsent() {
-                    None
-                } else {
-                    source.take().map(|cargo| Next::Once(cargo.item))
-                };
+                return (!self.has_unsent())
+                    .then(|| source.take_once())
+                    .map(|()| Delivery::AT_MOST_ONCE);
             }
             if self.messages >= u32::from(window.messages)
                 || self.bytes >= window.bytes
@@ -216,31 +233,19 @@ impl<T> Outbound<T> {
                 return None;
             }
             let Cargo { item, size, key } = source.take()?;
-            let (awaits, size) = (
-                if qos == QoS::AtLeastOnce { Awaits::PubAck } else { Awaits::PubRec },
-                size as u32,
-            );
             // If a crash lost the id of a QoS 2 message, the peer would take the resend for a new one.
             let needs_record = key.is_some() && qos == QoS::ExactlyOnce;
-            let unsent = needs_record || self.has_unsent();
-            self.last_order += 1;
-            let (order, attempts) = (self.last_order, u32::from(!unsent));
-            let id = self.flights.insert(Flight {
-                item: Some(item),
-                key,
-                order,
-                size,
-                attempts,
-                awaits,
-                unsent,
-            });
-            self.messages += 1;
-            self.bytes += size as usize;
-            if key.is_some() {
-                self.flights.get(id)?.save(self.owner, id, source.journal());
-            }
+            let (unsent, order) = (needs_record || self.has_unsent(), self.last_order + 1);
+            let (id, flight) = self.flights.insert();
+            (flight.item, flight.key, flight.order, flight.size) =
+                (Some(item), key, order, size as u32);
+            (flight.attempts, flight.unsent) = (u32::from(!unsent), unsent);
+            flight.awaits = if qos == QoS::AtLeastOnce { Awaits::PubAck } else { Awaits::PubRec };
+            flight.save(self.owner, id, source.journal());
+            (self.last_order, self.messages, self.bytes) =
+                (order, self.messages + 1, self.bytes + size);
             if !unsent {
-                return Some(Next::InFlight(id, Delivery::new(qos, id)));
+                return Some(Delivery::new(qos, id));
             }
             self.unsent += 1;
             self.turns.push_back(Turn {
@@ -251,7 +256,11 @@ impl<T> Outbound<T> {
         }
     }
 
-    fn next_turn(&mut self, source: &mut impl Source<Item = T>, window: Window) -> Option<Next<T>> {
+    fn next_turn(
+        &mut self,
+        source: &mut impl Source<Item = T>,
+        window: Window,
+    ) -> Option<Delivery> {
         while let Some(&Turn { id, order, after }) = self.turns.front() {
             let Some(flight) =
                 self.flights.get_mut(id).filter(|flight| flight.unsent && flight.order == order)
@@ -279,34 +288,31 @@ impl<T> Outbound<T> {
             self.unsent -= 1;
             let qos =
                 if flight.awaits == Awaits::PubAck { QoS::AtLeastOnce } else { QoS::ExactlyOnce };
-            return Some(Next::InFlight(id, Delivery::new(qos, id).with_dup(flight.attempts > 1)));
+            return Some(Delivery::new(qos, id).with_dup(flight.attempts > 1));
         }
         None
     }
 
     /// Takes a PUBACK, PUBREC or PUBCOMP.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn acknowledge(
         &mut self,
         packet: PacketType,
         &Ack { id, reason, .. }: &Ack<'_>,
         link: &mut Link,
         journal: &mut Journal,
-    ) -> Result<Acked<'_, T>, Error> {
+    ) -> Result<Acked, Error> {
         let awaits =
             self.flights.get(id).filter(|flight| flight.attempts > 0).map(|flight| flight.awaits);
         match (packet, awaits) {
-            (PacketType::PubAck, Some(Awaits::PubAck)) => {
-                Ok(Acked::Done(self.remove(id, journal), reason))
-            }
-            (PacketType::PubComp, Some(Awaits::PubComp(reason))) => {
-                Ok(Acked::Done(self.remove(id, journal), reason))
-            }
+            (PacketType::PubAck, Some(Awaits::PubAck)) => Ok(Acked::Done(reason)),
+            (PacketType::PubComp, Some(Awaits::PubComp(reason))) => Ok(Acked::Done(reason)),
             (PacketType::PubRec, Some(Awaits::PubRec)) if reason.is_failure() => {
-                Ok(Acked::Done(self.remove(id, journal), reason))
+                Ok(Acked::Done(reason))
             }
             (PacketType::PubRec, Some(Awaits::PubRec)) => {
-                Ok(self.release(id, reason, link, journal).map_or(Acked::Spare, Acked::TakenOver))
+                self.release(id, reason, link, journal);
+                Ok(Acked::TakenOver)
             }
             (PacketType::PubRec, None | Some(Awaits::PubComp(_))) if reason.is_success() => {
                 link.control.push_release(id, awaits.is_some(), journal.latest());
@@ -390,23 +396,14 @@ impl<T> Outbound<T> {
 
     /// Takes an id for a SUBSCRIBE or UNSUBSCRIBE, until [`remove`](Self::remove).
     pub(crate) fn reserve_id(&mut self) -> Option<PacketId> {
-        let flight = Flight {
-            item: None,
-            key: None,
-            order: 0,
-            size: 0,
-            attempts: 1,
-            awaits: Awaits::Other,
-            unsent: false,
-        };
-        (!self.flights.is_full()).then(|| self.flights.insert(flight))
+        (!self.flights.is_full()).then(|| self.flights.insert().0)
     }
 
     pub(crate) fn is_in_use(&self, id: PacketId) -> bool {
         self.flights.get(id).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, id: PacketId, journal: &mut Journal) -> Option<T> {
         let flight = self.flights.remove(id)?;
         self.messages -= u32::from(flight.awaits != Awaits::Other);

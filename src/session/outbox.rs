@@ -5,7 +5,8 @@ use core::num::NonZeroU64;
 
 use super::unread::Unread;
 use super::{
-    Cargo, EndpointEvent, FailureCause, Hop, Limits, Message, Queue, Queued, Source, Ticket,
+    Accepted, Cargo, EndpointEvent, FailureCause, Hop, Limits, Message, Queue, Queued, Source,
+    Ticket,
 };
 use crate::Instant;
 use crate::packet::{Delivery, Place};
@@ -59,7 +60,7 @@ pub(crate) struct PeerLimits {
 }
 
 impl PeerLimits {
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(
         &self,
         message: &Message,
@@ -78,6 +79,7 @@ impl PeerLimits {
 /// An endpoint's queue, as the source of its next PUBLISH.
 pub(super) struct Outbox<'a, E> {
     pub(super) queue: &'a mut Queue<Outgoing>,
+    pub(super) once: &'a mut Option<Outgoing>,
     pub(super) events: &'a mut Unread<E>,
     pub(super) journal: &'a mut Journal,
     pub(super) peer: &'a PeerLimits,
@@ -93,7 +95,7 @@ impl<E: EndpointEvent> Source for Outbox<'_, E> {
     }
 
     /// The peer's limits were checked when a message was queued and when the peer was met.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Option<QoS> {
         while self.queue.front()?.expires.is_due(self.now) {
             self.events.fail(self.queue.pop()?, FailureCause::Expired, self.journal);
@@ -101,11 +103,19 @@ impl<E: EndpointEvent> Source for Outbox<'_, E> {
         self.queue.front()?.message.as_ref().map(Message::qos)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> Option<Cargo<Outgoing>> {
         let item = self.queue.pop()?;
         let key = NonZeroU64::new(item.ticket.0).filter(|_| self.journal.is_on());
         Some(Cargo { size: item.size(), key, item })
+    }
+
+    #[inline(always)]
+    fn take_once(&mut self) {
+        *self.once = self.queue.pop();
+        if let Some(item) = self.once {
+            self.events.push_accepted(item.ticket, Accepted::Sent);
+        }
     }
 
     fn still_fits(&mut self, item: &Outgoing) -> bool {

@@ -62,7 +62,7 @@ impl<T: Queued> Queue<T> {
         self.is_empty() || (self.len() < limits.messages && self.bytes + size <= limits.bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, item: T) {
         self.expires_in_order &=
             self.items.back().is_none_or(|last| last.expires() <= item.expires());
@@ -77,7 +77,7 @@ impl<T: Queued> Queue<T> {
         self.items.push_front(item);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
         let item = self.items.pop_front()?;
         self.count_out(&item);

@@ -133,7 +133,6 @@ mod sealed {
 pub(crate) struct Stage {
     control: Control,
     frame: Option<Frame>,
-    pub(crate) message: Option<Message>,
     pub(crate) dressing: Dressing,
 }
 
@@ -191,13 +190,7 @@ impl Stage {
             properties: PropertiesBuf::default(),
             hash: KeyedHash::new(seed),
         };
-        Self { control: Control::of(PacketType::PingReq), frame: None, message: None, dressing }
-    }
-
-    /// Lets go of the last message.
-    #[inline]
-    pub(crate) fn clear(&mut self) {
-        self.message = None;
+        Self { control: Control::of(PacketType::PingReq), frame: None, dressing }
     }
 
     /// Takes the link's next control packet, if one may leave, and tells its type.

@@ -1,121 +1,139 @@
-use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 
 use super::outbox::Outgoing;
 use super::{Accepted, EndpointEvent, FailureCause, Message, Outcome, Receipt, Received, Ticket};
 use super::{give_back_memory, outcome};
 use crate::store::{Journal, Kind};
+use crate::wire::ReasonCode;
 
 /// The events that the caller has not taken.
+///
+/// The two events of every message wait in a plain form, and become the owner's large enum only
+/// in the caller's loop.
 pub(crate) struct Unread<E> {
-    events: VecDeque<Waiting<E>>,
+    order: VecDeque<Next>,
+    messages: VecDeque<Received>,
+    others: VecDeque<E>,
     /// The memory of those that are not outcomes.
     pub(super) bytes: usize,
     pub(super) outcomes: usize,
 }
 
-/// The two events of every message wait in a plain form. They become the owner's large enum only
-/// in the caller's loop, where the optimiser takes it apart again.
-#[repr(usize)]
-enum Waiting<E> {
-    Accepted(Ticket, Accepted),
-    Message(Received),
-    Other(Box<E>),
+#[derive(Clone, Copy)]
+enum Next {
+    Sent(Ticket),
+    Acknowledged(Ticket),
+    Unheard(Ticket),
+    /// The first of `messages`.
+    Message,
+    /// The first of `others`.
+    Other,
 }
 
 impl<E> Default for Unread<E> {
     fn default() -> Self {
-        Self { events: VecDeque::new(), bytes: 0, outcomes: 0 }
+        let (order, messages, others) = Default::default();
+        Self { order, messages, others, bytes: 0, outcomes: 0 }
     }
 }
 
 impl<E: EndpointEvent> Unread<E> {
-    const OVERHEAD: usize = size_of::<Waiting<E>>();
-
     pub(crate) fn push(&mut self, event: E) {
         match event.outcome() {
             Some(_) => self.outcomes += 1,
-            None => self.bytes += Self::OVERHEAD + event.heap_size(),
+            None => self.bytes += size_of::<E>() + event.heap_size(),
         }
-        self.events.push_back(Waiting::Other(Box::new(event)));
+        self.others.push_back(event);
+        self.order.push_back(Next::Other);
     }
 
     #[inline(always)]
     pub(super) fn push_message(&mut self, received: Received) {
-        self.bytes += Self::OVERHEAD + received.heap_size();
-        self.events.push_back(Waiting::Message(received));
+        self.bytes += size_of::<E>() + received.heap_size();
+        self.messages.push_back(received);
+        self.order.push_back(Next::Message);
     }
 
     #[inline(always)]
     pub(super) fn push_accepted(&mut self, ticket: Ticket, accepted: Accepted) {
         self.outcomes += 1;
-        self.events.push_back(Waiting::Accepted(ticket, accepted));
+        self.order.push_back(match accepted {
+            Accepted::Sent => Next::Sent(ticket),
+            Accepted::Acknowledged(ReasonCode::NoMatchingSubscribers) => Next::Unheard(ticket),
+            Accepted::Acknowledged(_) => Next::Acknowledged(ticket),
+        });
     }
 
     /// Puts the events of `later` after these.
     pub(crate) fn append(&mut self, mut later: Self) {
-        self.events.append(&mut later.events);
+        self.order.append(&mut later.order);
+        self.messages.append(&mut later.messages);
+        self.others.append(&mut later.others);
         (self.bytes, self.outcomes) = (self.bytes + later.bytes, self.outcomes + later.outcomes);
     }
 
     /// Forgets all but the messages and outcomes, which do not end with their connection.
     pub(crate) fn keep_lasting(&mut self) {
-        self.events.retain(|waiting| match waiting {
-            Waiting::Other(event) if event.outcome().is_none() => {
-                self.bytes -= Self::OVERHEAD + event.heap_size();
-                false
-            }
-            _ => true,
-        });
+        let mut lasts = self.others.iter().map(|event| event.outcome().is_some());
+        self.order.retain(|next| !matches!(next, Next::Other) || lasts.next() == Some(true));
+        self.others.retain(|event| event.outcome().is_some());
+        self.bytes = self.messages.iter().map(|it| size_of::<E>() + it.heap_size()).sum();
     }
 
     /// The receipt of the next event, which then has none.
     #[inline]
     pub(crate) fn take_next_receipt(&mut self) -> Option<Receipt> {
-        match self.events.front_mut()? {
-            Waiting::Message(received) => received.receipt.take(),
+        match self.order.front()? {
+            Next::Message => self.messages.front_mut()?.receipt.take(),
             _ => None,
         }
     }
 
     /// The ticket of the next event, if that is an outcome that a durable endpoint records.
     pub(super) fn next_recorded_outcome(&self) -> Option<Ticket> {
-        match self.events.front()? {
-            Waiting::Accepted(ticket, Accepted::Acknowledged(_)) => Some(*ticket),
-            Waiting::Other(event) => event.outcome().map(|(ticket, _)| ticket),
-            _ => None,
+        match *self.order.front()? {
+            Next::Acknowledged(ticket) | Next::Unheard(ticket) => Some(ticket),
+            Next::Other => self.others.front()?.outcome().map(|(ticket, _)| ticket),
+            Next::Sent(_) | Next::Message => None,
         }
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.events.is_empty()
+        self.order.is_empty()
     }
 
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<E> {
-        give_back_memory(&mut self.events);
-        Some(match self.events.pop_front()? {
-            Waiting::Accepted(ticket, accepted) => {
-                self.outcomes -= 1;
-                E::published(ticket, Ok(accepted))
+        let (ticket, accepted) = match self.order.pop_front() {
+            Some(Next::Sent(ticket)) => (ticket, Accepted::Sent),
+            Some(Next::Acknowledged(ticket)) => {
+                (ticket, Accepted::Acknowledged(ReasonCode::Success))
             }
-            Waiting::Message(received) => {
-                self.bytes -= Self::OVERHEAD + received.heap_size();
-                E::message(received)
+            Some(Next::Unheard(ticket)) => {
+                (ticket, Accepted::Acknowledged(ReasonCode::NoMatchingSubscribers))
             }
-            Waiting::Other(event) => {
-                self.count_out(&event);
-                *event
+            Some(Next::Message) => {
+                self.bytes -= size_of::<E>() + self.messages.front()?.heap_size();
+                return self.messages.pop_front().map(E::message);
             }
-        })
+            Some(Next::Other) | None => return self.pop_other(),
+        };
+        self.outcomes -= 1;
+        Some(E::published(ticket, Ok(accepted)))
     }
 
-    fn count_out(&mut self, event: &E) {
+    #[inline(never)]
+    fn pop_other(&mut self) -> Option<E> {
+        give_back_memory(&mut self.order);
+        give_back_memory(&mut self.messages);
+        give_back_memory(&mut self.others);
+        let event = self.others.pop_front()?;
         match event.outcome() {
             Some(_) => self.outcomes -= 1,
-            None => self.bytes -= Self::OVERHEAD + event.heap_size(),
+            None => self.bytes -= size_of::<E>() + event.heap_size(),
         }
+        Some(event)
     }
 
     /// Reports that the peer took a message. Like a failure, that stays recorded until the caller

@@ -19,6 +19,7 @@ macro_rules! classes {
         $(#[$doc])*
         pub(crate) struct $name;
 
+        $(#[$doc])*
         impl Class for $name {
             const REACH: usize = <[&str]>::len(&[$(stringify!($next))?]);
 
@@ -46,6 +47,9 @@ classes! {
     NotPlainText = |bytes| bytes.simd_lt(i8x16::splat(1));
     /// What a topic needs a closer look for.
     NotPlainTopic = |bytes| bytes.simd_lt(i8x16::splat(1)) | is_wildcard(bytes);
+    /// Wildcards, control characters, and everything beyond ASCII.
+    #[cfg(feature = "alloc")]
+    NotPrintableTopic = |bytes| NotPrintableAscii::lanes(bytes, bytes) | is_wildcard(bytes);
     /// Control characters, and everything beyond ASCII.
     NotPrintableAscii = |bytes| bytes.simd_lt(i8x16::splat(0x20)) | is(bytes, 0x7F);
 }
