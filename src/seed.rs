@@ -52,9 +52,20 @@ impl KeyedHash {
     /// The hash of `bytes` within `scope`, such as the node or session that they belong to.
     #[inline]
     pub(crate) fn of(&self, scope: u32, bytes: &[u8]) -> ShortHash {
+        self.hash(scope, |hasher| hasher.write(bytes))
+    }
+
+    /// The same for up to sixteen bytes that are already in a word.
+    #[inline(always)]
+    pub(crate) fn of_word(&self, scope: u32, word: u128) -> ShortHash {
+        self.hash(scope, |hasher| hasher.write_u128(word))
+    }
+
+    #[inline(always)]
+    fn hash(&self, scope: u32, write: impl FnOnce(&mut FoldHasher<'_>)) -> ShortHash {
         let mut hasher =
             FoldHasher::with_seed(self.own.wrapping_add(u64::from(scope) << 16), &self.shared);
-        hasher.write(bytes);
+        write(&mut hasher);
         let hash = hasher.finish();
         ShortHash((hash ^ (hash >> 32)) as u32)
     }

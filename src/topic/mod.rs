@@ -3,6 +3,8 @@
 mod filter;
 mod name;
 #[cfg(feature = "alloc")]
+mod steps;
+#[cfg(feature = "alloc")]
 mod tree;
 
 pub use filter::TopicFilter;

@@ -5,7 +5,8 @@ use hashbrown::HashTable;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::{Levels, TopicFilter, TopicName};
+use super::steps::{Label, Step, step_at, steps};
+use super::{TopicFilter, TopicName};
 use crate::Seed;
 use crate::seed::{KeyedHash, ShortHash};
 
@@ -53,7 +54,7 @@ impl Index {
 #[derive(Clone, Default)]
 struct Node {
     parent: Option<Index>,
-    level: SmallVec<[u8; 16]>,
+    level: Label,
     /// Of the whole path. A search works it out ahead of the loads, so their misses overlap.
     hash: ShortHash,
     literal_children: u32,
@@ -151,44 +152,38 @@ impl<T> FilterTree<T> {
     /// filters alone.
     #[inline]
     pub fn matches<'a>(&'a self, topic: TopicName<'a>) -> Matches<'a, T> {
-        let start =
-            Visit { node: ROOT, hash: ShortHash::default(), levels: Levels::of(topic.as_bytes()) };
-        Matches {
-            tree: self,
-            next: Some(start),
-            later: SmallVec::new(),
-            found: None,
-            reserved: topic.is_reserved(),
-        }
+        let (next, later) =
+            (Some(Visit { node: ROOT, hash: ShortHash::default(), start: 0 }), SmallVec::new());
+        Matches { tree: self, topic, next, later, found: None }
     }
 
-    #[inline]
-    fn literal_child(&self, parent: Index, hash: ShortHash, level: &[u8]) -> Option<Index> {
+    #[inline(always)]
+    fn literal_child(&self, parent: Index, hash: ShortHash, level: Step<'_>) -> Option<Index> {
         let is_child = |child: &Index| {
             self.nodes
                 .get(child.key())
-                .is_some_and(|node| node.parent == Some(parent) && *node.level == *level)
+                .is_some_and(|node| node.parent == Some(parent) && node.level.is(level))
         };
         self.literals.find(hash.wide(), is_child).copied()
     }
 
     /// The child for a filter's level, if there is one, and the hash that it has or would have.
-    fn child(&self, parent: Index, level: &[u8]) -> (Option<Index>, ShortHash) {
+    fn child(&self, parent: Index, level: Step<'_>) -> (Option<Index>, ShortHash) {
         let node = &self.nodes[parent.key()];
-        if level == b"+" {
+        if level.bytes == b"+" {
             return (node.plus, hash_of_plus(node.hash));
         }
-        let hash = self.hash.of(node.hash.0, level);
+        let hash = level.hash(node.hash, &self.hash);
         (self.literal_child(parent, hash, level), hash)
     }
 
     /// The node where a filter ends, and whether it ends in `#`.
     fn find(&self, filter: TopicFilter<'_>) -> Option<(Index, bool)> {
-        Levels::of(filter.unshared().as_bytes()).try_fold((ROOT, false), |(node, _), level| {
-            match level {
-                b"#" => Some((node, true)),
-                _ => Some((self.child(node, level).0?, false)),
-            }
+        steps(filter.unshared().as_bytes()).try_fold((ROOT, false), |(node, _), level| match level
+            .bytes
+        {
+            b"#" => Some((node, true)),
+            _ => Some((self.child(node, level).0?, false)),
         })
     }
 
@@ -199,25 +194,21 @@ impl<T> FilterTree<T> {
     }
 
     fn grow_to(&mut self, filter: TopicFilter<'_>) -> (Index, bool) {
-        Levels::of(filter.unshared().as_bytes()).fold((ROOT, false), |(node, _), level| match level
-        {
-            b"#" => (node, true),
-            _ => match self.child(node, level) {
-                (Some(child), _) => (child, false),
-                (None, hash) => (self.add_child(node, hash, level), false),
-            },
+        steps(filter.unshared().as_bytes()).fold((ROOT, false), |(node, _), level| {
+            match level.bytes {
+                b"#" => (node, true),
+                _ => match self.child(node, level) {
+                    (Some(child), _) => (child, false),
+                    (None, hash) => (self.add_child(node, hash, level), false),
+                },
+            }
         })
     }
 
-    fn add_child(&mut self, parent: Index, hash: ShortHash, level: &[u8]) -> Index {
-        let node = Node {
-            parent: Some(parent),
-            level: SmallVec::from_slice(level),
-            hash,
-            ..Node::default()
-        };
+    fn add_child(&mut self, parent: Index, hash: ShortHash, level: Step<'_>) -> Index {
+        let node = Node { parent: Some(parent), level: Label::of(level), hash, ..Node::default() };
         let child = Index::new(self.nodes.insert(node));
-        if level == b"+" {
+        if level.bytes == b"+" {
             self.nodes[parent.key()].plus = Some(child);
         } else {
             self.nodes[parent.key()].literal_children += 1;
@@ -255,46 +246,43 @@ impl<T: fmt::Debug> fmt::Debug for FilterTree<T> {
     }
 }
 
-/// A node that matches the topic so far, and the levels that are left.
-struct Visit<'a> {
+/// A node that matches the topic so far, and where the topic's next level starts.
+#[derive(Clone, Copy)]
+struct Visit {
     node: Index,
     hash: ShortHash,
-    levels: Levels<'a>,
+    start: usize,
 }
 
 /// The iterator that [`FilterTree::matches`] returns.
 pub struct Matches<'a, T> {
     tree: &'a FilterTree<T>,
-    next: Option<Visit<'a>>,
-    later: SmallVec<[Visit<'a>; 8]>,
+    topic: TopicName<'a>,
+    next: Option<Visit>,
+    later: SmallVec<[Visit; 8]>,
     /// The second value of a node that gave two.
     found: Option<Index>,
-    /// Whether the topic starts with `$` and its first level is yet to be matched.
-    reserved: bool,
 }
 
-impl<'a, T> Matches<'a, T> {
+impl<T> Matches<'_, T> {
     /// Moves on from a node, and returns the value that its `#` has.
-    #[inline]
-    fn visit(&mut self, Visit { node: index, hash, mut levels }: Visit<'a>) -> Option<Index> {
+    #[inline(always)]
+    fn visit(&mut self, Visit { node: index, hash, start }: Visit) -> Option<Index> {
         let node = self.tree.nodes.get(index.key())?;
-        let wildcards = !mem::take(&mut self.reserved);
-        match levels.next() {
+        let wildcards = start > 0 || !self.topic.is_reserved();
+        match step_at(self.topic.as_bytes(), start) {
             None => self.found = node.exact,
             Some(level) => {
+                let start = start + level.bytes.len() + 1;
                 if let Some(plus) = node.plus.filter(|_| wildcards) {
-                    self.later.push(Visit {
-                        node: plus,
-                        hash: hash_of_plus(hash),
-                        levels: levels.clone(),
-                    });
+                    self.later.push(Visit { node: plus, hash: hash_of_plus(hash), start });
                 }
                 if node.literal_children > 0 {
-                    let hash = self.tree.hash.of(hash.0, level);
+                    let hash = level.hash(hash, &self.tree.hash);
                     self.next = self.tree.literal_child(index, hash, level).map(|node| Visit {
                         node,
                         hash,
-                        levels,
+                        start,
                     });
                 }
             }

@@ -140,6 +140,13 @@ fn is_free_of_any_length<C: Class>(bytes: &[u8]) -> bool {
     is_free(&bytes[last..]) && bytes.windows(64 + C::REACH).step_by(64).all(is_free)
 }
 
+/// Where the first member of the class is in sixteen bytes, or 16.
+#[cfg(feature = "alloc")]
+#[inline(always)]
+pub(crate) fn find_in<C: Class>(chunk: [u8; 16]) -> usize {
+    (C::lanes(cast(chunk), cast(chunk)).to_bitmask() | 1 << 16).trailing_zeros() as usize
+}
+
 /// Where the first member of the class starts.
 #[inline(always)]
 pub(crate) fn find<C: Class>(bytes: &[u8]) -> Option<usize> {
@@ -163,7 +170,7 @@ pub(crate) fn find<C: Class>(bytes: &[u8]) -> Option<usize> {
 
 /// Fewer than sixteen bytes, followed by zeros. Overlapping loads spare a call to `memcpy`.
 #[inline]
-fn padded(bytes: &[u8]) -> [u8; 16] {
+pub(crate) fn padded(bytes: &[u8]) -> [u8; 16] {
     let len = bytes.len();
     let word = if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
         u128::from(u64::from_le_bytes(*head))
