@@ -11,7 +11,7 @@ use std::time::Duration;
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
 use mqtt_machine::broker::{ConnectionId, Policy};
-use mqtt_machine::{Broker, Instant};
+use mqtt_machine::{Broker, Instant, Message};
 
 use crate::log::Log;
 use crate::socket::Socket;
@@ -217,16 +217,12 @@ impl<P: Policy> Driver<P> {
         let Some(connection) = find(&mut self.connections, id) else { return };
         connection.join(&mut self.busy);
         for _ in 0..WRITES_PER_TURN {
-            self.output.clear();
-            if connection.socket.flush() {
-                while self.output.len() < BATCH
-                    && let Some(packet) = self.broker.poll_transmit(now, id)
-                {
-                    packet.write(&mut self.output);
-                }
-                connection.socket.send(&self.output);
-            }
-            connection.has_output = self.output.len() >= BATCH;
+            connection.has_output = connection.socket.flush() && {
+                let large = fill(&mut self.output, &mut self.broker, now, id);
+                let may_have_more = large.is_some() || self.output.len() >= BATCH;
+                connection.socket.send(&self.output, large);
+                may_have_more
+            };
             if !connection.has_output {
                 break;
             }
@@ -258,6 +254,26 @@ impl Connection {
     fn has_input(&self, broker: &Broker<impl Policy>) -> bool {
         self.socket.is_readable() && (self.is_lingering || broker.wants_input(self.id))
     }
+}
+
+/// Fills `batch` with a connection's next packets. A message with a large payload ends it and is
+/// returned, so that however many slow subscribers wait for that payload, it is in memory once.
+fn fill(
+    batch: &mut Vec<u8>,
+    broker: &mut Broker<impl Policy>,
+    now: Instant,
+    id: ConnectionId,
+) -> Option<Message> {
+    batch.clear();
+    while batch.len() < BATCH {
+        let packet = broker.poll_transmit(now, id)?;
+        if let Some(large) = packet.message().filter(|message| message.payload().len() >= BATCH) {
+            let _payload = packet.write_vectored(batch);
+            return Some(large.clone());
+        }
+        packet.write(batch);
+    }
+    None
 }
 
 /// The connection, unless it has closed. Another may have its index by now.

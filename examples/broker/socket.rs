@@ -1,17 +1,16 @@
 //! A non-blocking stream that remembers what it is ready for, since mio says so only once.
 
-use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
 use std::mem;
 use std::net::Shutdown;
 
 use mio::event::Event;
 use mio::net::TcpStream;
+use mqtt_machine::Message;
 
 pub(crate) struct Socket {
     stream: TcpStream,
-    /// What the last `send` could not write. It has no memory while it is empty.
-    unsent: VecDeque<u8>,
+    unsent: Option<Box<Unsent>>,
     readable: bool,
     writable: bool,
     /// Whether the input is known to end, so that reading must go on until it does.
@@ -19,10 +18,23 @@ pub(crate) struct Socket {
     finished: bool,
 }
 
+/// A `send` that did not fit.
+struct Unsent {
+    bytes: Vec<u8>,
+    large: Option<Message>,
+    written: usize,
+}
+
 impl Socket {
     pub(crate) fn new(stream: TcpStream) -> Self {
-        let unsent = VecDeque::new();
-        Self { stream, unsent, readable: false, writable: true, hung_up: false, finished: false }
+        Self {
+            stream,
+            unsent: None,
+            readable: false,
+            writable: true,
+            hung_up: false,
+            finished: false,
+        }
     }
 
     pub(crate) fn note(&mut self, event: &Event) {
@@ -54,42 +66,47 @@ impl Socket {
 
     /// Writes what was left over, and tells whether there is room for more.
     pub(crate) fn flush(&mut self) -> bool {
-        if self.writable && !self.unsent.is_empty() {
-            let mut unsent = mem::take(&mut self.unsent);
-            let written = self.write(unsent.make_contiguous());
-            if written < unsent.len() {
-                unsent.drain(..written);
-                self.unsent = unsent;
-            }
+        if let Some(mut unsent) = self.unsent.take() {
+            let is_done = self.write(&unsent.bytes, unsent.large.as_ref(), &mut unsent.written);
+            self.unsent = (!is_done).then_some(unsent);
         }
         self.writable
     }
 
-    /// Writes `bytes`, and keeps what does not fit. Call it only when `flush` has found room.
-    pub(crate) fn send(&mut self, bytes: &[u8]) {
-        let written = self.write(bytes);
-        self.unsent.extend(&bytes[written..]);
+    /// Writes `bytes` and then the payload of `large`, and keeps what does not fit. Call it only
+    /// when `flush` has found room.
+    pub(crate) fn send(&mut self, bytes: &[u8], large: Option<Message>) {
+        let mut written = 0;
+        if !self.write(bytes, large.as_ref(), &mut written) {
+            self.unsent = Some(Box::new(Unsent { bytes: bytes.to_vec(), large, written }));
+        }
     }
 
     /// Tells the peer that nothing more will come, if all before that is written.
     pub(crate) fn finish(&mut self) {
-        if self.unsent.is_empty() && !mem::replace(&mut self.finished, true) {
+        if self.unsent.is_none() && !mem::replace(&mut self.finished, true) {
             // This fails only if the peer has gone, which the next read reports.
             let _ = self.stream.shutdown(Shutdown::Write);
         }
     }
 
-    fn write(&mut self, bytes: &[u8]) -> usize {
-        let mut written = 0;
-        while self.writable && written < bytes.len() {
-            match self.stream.write(&bytes[written..]) {
-                Ok(len @ 1..) => written += len,
+    /// Goes on from `written`, and tells whether it got to the end.
+    fn write(&mut self, bytes: &[u8], large: Option<&Message>, written: &mut usize) -> bool {
+        let payload = large.map_or(&[][..], Message::payload);
+        let end = bytes.len() + payload.len();
+        while self.writable && *written < end {
+            let rest = match written.checked_sub(bytes.len()) {
+                None => &bytes[*written..],
+                Some(at) => &payload[at..],
+            };
+            match self.stream.write(rest) {
+                Ok(len @ 1..) => *written += len,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => self.writable = false,
                 // The peer has gone, but its last packets may still be there to read.
                 _ => (self.writable, self.hung_up) = (false, true),
             }
         }
-        written
+        *written == end
     }
 }

@@ -35,6 +35,15 @@ impl<'a> Transmit<'a> {
         }
     }
 
+    /// The message, if the packet is a PUBLISH. A clone shares its memory, so it keeps the payload
+    /// from [`write_vectored`](Self::write_vectored) for a transport that is not ready for it.
+    ///
+    /// Only the payload is sure to be as in the packet, which has this hop's QoS, flags and expiry.
+    #[inline]
+    pub const fn message(&self) -> Option<&'a Message> {
+        if let Content::Message(message, _) = self.content { Some(message) } else { None }
+    }
+
     /// The connection's version.
     #[inline]
     pub const fn version(&self) -> Version {

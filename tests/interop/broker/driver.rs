@@ -66,6 +66,21 @@ fn a_subscriber_that_does_not_read_holds_up_nobody_and_misses_nothing() {
 }
 
 #[test]
+fn subscribers_that_do_not_read_share_one_copy_of_a_large_payload() {
+    // A copy for each would be 750 MiB.
+    let broker = ExampleBroker::start_after("ulimit -d 200000", &[]);
+    let mut subscribers: Vec<_> =
+        (0..50).map(|n| broker.connect(Version::V5, &n.to_string())).collect();
+    subscribers.iter_mut().for_each(|it| it.subscribe("firmware", QoS::AtLeastOnce));
+
+    let payload: Vec<_> = (0..251).cycle().take(15 << 20).collect();
+    let firmware = message("firmware", &payload, QoS::AtLeastOnce);
+    broker.connect(Version::V5, "publisher").publish(firmware);
+    subscribers[49].expect_message(firmware);
+    subscribers[0].expect_message(firmware);
+}
+
+#[test]
 fn the_reason_for_a_close_arrives_although_the_client_sends_on() {
     let broker = ExampleBroker::start(&[]);
     let mut client = broker.connect(Version::V5, "client");
