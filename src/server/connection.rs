@@ -22,6 +22,7 @@ pub struct Connection {
     pub(super) endpoint: Box<Endpoint<Event>>,
     pub(super) may_resume: bool,
     pub(super) needs_id: bool,
+    pub(super) wants_response_information: bool,
     /// Whether the transport has ended, so that all that it brought is handled without pause.
     pub(super) at_end: bool,
     resumed: bool,
@@ -44,6 +45,7 @@ impl Connection {
             endpoint: Box::new(Endpoint::new(ANY_CLIENT, config.queue, Journal::default())),
             may_resume: false,
             needs_id: false,
+            wants_response_information: false,
             at_end: false,
             resumed: false,
             clock,
@@ -168,13 +170,17 @@ impl Connection {
     /// `properties` adds to them, and must assign an id to a 5.0 client that sent none.
     ///
     /// # Errors
-    /// If no login awaits an answer, or the CONNACK would be invalid or too large for the client.
+    /// If no login awaits an answer, or the CONNACK would be invalid, too large for the client,
+    /// or have response information that it did not ask for.
     pub fn accept(&mut self, now: Instant, properties: Properties<'_>) -> Result<(), Error> {
         if self.peer.phase != Phase::Login || !self.is_our_turn() {
             return Err(self.out_of_turn(PacketType::ConnAck));
         }
         if self.needs_id && properties.assigned_client_id().is_none_or(|id| id.is_empty()) {
             return Err(ErrorKind::MissingProperty.in_property(PropertyId::AssignedClientId));
+        }
+        if !self.wants_response_information && properties.response_information().is_some() {
+            return Err(ErrorKind::MisplacedProperty.in_property(PropertyId::ResponseInformation));
         }
         let mut all = PropertiesBuf::default();
         all.copy_from(properties)?;

@@ -56,6 +56,8 @@ impl Connection {
             (_, Packet::Connect(connect)) => {
                 self.may_resume = !connect.clean_start;
                 self.needs_id = connect.client_id.is_empty() && connect.version.is_v5();
+                self.wants_response_information =
+                    connect.properties.request_response_information() == Some(true);
                 Event::Connect(frame()?)
             }
             (_, Packet::Subscribe(_)) => Event::Subscribe(frame()?),

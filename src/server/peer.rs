@@ -211,6 +211,8 @@ impl Peer {
 
     pub(crate) fn accept(&mut self, now: Instant, connack: Frame) {
         self.phase = Phase::Open;
+        self.keep_alive =
+            connack.packet().properties().server_keep_alive().unwrap_or(self.keep_alive);
         self.link.control.push_frame(connack, 0);
         self.restart_keep_alive(now);
         if let Some(authentication) = &mut self.authentication {

@@ -3,8 +3,8 @@ use core::fmt;
 
 use super::Event;
 use crate::Instant;
-use crate::session::{Endpoint, Message, Pending, PublishError, Ticket};
-use crate::wire::SubscriptionId;
+use crate::session::{AckError, Endpoint, Message, Pending, PublishError, Receipt, Ticket};
+use crate::wire::{PacketType, ReasonCode, SubscriptionId, Version};
 
 /// What outlasts a [`Connection`](super::Connection): its waiting messages and open exchanges.
 ///
@@ -36,6 +36,16 @@ impl Session {
     /// The events that were not taken from the connection, then the outcomes since.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.0.poll_event()
+    }
+
+    /// Acknowledges or refuses a QoS 2 message, for when the client repeats it; see
+    /// [`Connection::ack`](super::Connection::ack).
+    ///
+    /// # Errors
+    /// If the receipt is stale, as all at QoS 1 are by now, or the reason is not one of PUBACK's.
+    pub fn ack(&mut self, receipt: Receipt, reason: ReasonCode) -> Result<(), AckError> {
+        reason.check(PacketType::PubAck, Version::V5)?;
+        self.0.ack(receipt, reason, None)
     }
 
     /// Ends the session, and gives the last events, with an outcome for every open ticket.

@@ -148,6 +148,10 @@ impl Inbound {
             Some(Carried { refusal: Some(reason), .. }) => {
                 let reason = *reason;
                 self.carried.remove(&id);
+                // The session may have moved to a version that has no refusal to send.
+                if !link.version.is_v5() {
+                    return true;
+                }
                 self.answer(delivery, reason, link, journal);
             }
             Some(carried) => {
