@@ -1,9 +1,17 @@
 //! The client machine, tested through its public API on virtual time.
 
+#[expect(unreachable_pub, reason = "the fuzz package exports it")]
+#[path = "../support/drive/client.rs"]
+mod drive;
 #[path = "../support/hex.rs"]
 mod hex;
 #[path = "../support/messages.rs"]
 mod messages;
+#[path = "../support/noise.rs"]
+mod noise;
+#[expect(unreachable_pub, reason = "the fuzz package exports it")]
+#[path = "../support/drive/peer.rs"]
+mod peer;
 
 mod story;
 
@@ -18,3 +26,8 @@ mod publishing;
 mod receiving;
 mod resuming;
 mod subscribing;
+
+#[test]
+fn any_calls_and_input_give_valid_output_one_outcome_each_and_no_stall() {
+    noise::on_noise(1500, drive::drive_client);
+}
