@@ -1,9 +1,15 @@
 //! What the fuzz targets share. Their checks are those of the property tests.
 
+#[path = "../../tests/support/drive/client.rs"]
+pub mod client;
 #[path = "../../tests/support/invariants.rs"]
 pub mod invariants;
+#[path = "../../tests/support/drive/peer.rs"]
+pub mod peer;
 #[path = "../../tests/support/reference.rs"]
 pub mod reference;
+#[path = "../../tests/support/drive/server.rs"]
+pub mod server;
 
 use mqtt_machine::{Decoder, Version};
 
