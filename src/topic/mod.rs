@@ -10,7 +10,7 @@ mod tree;
 pub use filter::TopicFilter;
 pub use name::TopicName;
 #[cfg(feature = "alloc")]
-pub use tree::{FilterTree, Matches};
+pub use tree::FilterTree;
 
 use crate::wire::scan::{self, Slash};
 

@@ -58,7 +58,7 @@ impl Label {
 /// The level of `path` that starts at `start`, or `None` past the last. A short one takes no
 /// branch on its length.
 #[inline(always)]
-pub(super) fn step_at(path: &[u8], start: usize) -> Option<Step<'_>> {
+fn step_at(path: &[u8], start: usize) -> Option<Step<'_>> {
     let rest = path.get(start..)?;
     let window = match path.len().checked_sub(16) {
         Some(last) => {
@@ -80,6 +80,7 @@ pub(super) fn step_at(path: &[u8], start: usize) -> Option<Step<'_>> {
     Some(Step { head: window & ((1 << (8 * len)) - 1), bytes: &rest[..len] })
 }
 
+#[inline(always)]
 pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = Step<'_>> {
     let mut start = 0;
     core::iter::from_fn(move || step_at(path, start).inspect(|step| start += step.bytes.len() + 1))

@@ -5,7 +5,7 @@ use hashbrown::HashTable;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::steps::{Label, Step, step_at, steps};
+use super::steps::{Label, Step, steps};
 use super::{TopicFilter, TopicName};
 use crate::Seed;
 use crate::seed::{KeyedHash, ShortHash};
@@ -151,10 +151,44 @@ impl<T> FilterTree<T> {
     /// The values of all filters that match `topic`, each once, in an order that depends on the
     /// filters alone.
     #[inline]
-    pub fn matches<'a>(&'a self, topic: TopicName<'a>) -> Matches<'a, T> {
-        let (next, later) =
-            (Some(Visit { node: ROOT, hash: ShortHash::default(), start: 0 }), SmallVec::new());
-        Matches { tree: self, topic, next, later, found: None }
+    pub fn matches(&self, topic: TopicName<'_>) -> impl Iterator<Item = &T> + use<'_, T> {
+        let mut found = SmallVec::new();
+        self.search(topic, &mut found);
+        found.into_iter().filter_map(|value| self.values.get(value.key()))
+    }
+
+    /// Takes all matching nodes down one level at a time, so that their cache misses overlap.
+    fn search(&self, topic: TopicName<'_>, found: &mut SmallVec<[Index; 16]>) {
+        let (mut here, mut below) = (SmallVec::<[_; 16]>::new(), SmallVec::new());
+        let (mut here, mut below) = (&mut here, &mut below);
+        here.push((ROOT, ShortHash::default()));
+        let mut wildcards = !topic.is_reserved();
+        for level in steps(topic.as_bytes()) {
+            for &(index, hash) in here.iter() {
+                let node = &self.nodes[index.key()];
+                if node.literal_children > 0 {
+                    let hash = level.hash(hash, &self.hash);
+                    if let Some(child) = self.literal_child(index, hash, level) {
+                        below.push((child, hash));
+                    }
+                }
+                if let Some(plus) = node.plus.filter(|_| wildcards) {
+                    below.push((plus, hash_of_plus(hash)));
+                }
+                if let Some(rest) = node.rest.filter(|_| wildcards) {
+                    found.push(rest);
+                }
+            }
+            if below.is_empty() {
+                return;
+            }
+            here.clear();
+            (here, below, wildcards) = (below, here, true);
+        }
+        for (index, _) in here {
+            let node = &self.nodes[index.key()];
+            node.exact.into_iter().chain(node.rest).for_each(|value| found.push(value));
+        }
     }
 
     #[inline(always)]
@@ -243,76 +277,5 @@ impl<T> FilterTree<T> {
 impl<T: fmt::Debug> fmt::Debug for FilterTree<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.values.iter().map(|(_, value)| value)).finish()
-    }
-}
-
-/// A node that matches the topic so far, and where the topic's next level starts.
-#[derive(Clone, Copy)]
-struct Visit {
-    node: Index,
-    hash: ShortHash,
-    start: usize,
-}
-
-/// The iterator that [`FilterTree::matches`] returns.
-pub struct Matches<'a, T> {
-    tree: &'a FilterTree<T>,
-    topic: TopicName<'a>,
-    next: Option<Visit>,
-    later: SmallVec<[Visit; 8]>,
-    /// The second value of a node that gave two.
-    found: Option<Index>,
-}
-
-impl<T> Matches<'_, T> {
-    /// Moves on from a node, and returns the value that its `#` has.
-    #[inline(always)]
-    fn visit(&mut self, Visit { node: index, hash, start }: Visit) -> Option<Index> {
-        let node = self.tree.nodes.get(index.key())?;
-        let wildcards = start > 0 || !self.topic.is_reserved();
-        match step_at(self.topic.as_bytes(), start) {
-            None => self.found = node.exact,
-            Some(level) => {
-                let start = start + level.bytes.len() + 1;
-                if let Some(plus) = node.plus.filter(|_| wildcards) {
-                    self.later.push(Visit { node: plus, hash: hash_of_plus(hash), start });
-                }
-                if node.literal_children > 0 {
-                    let hash = level.hash(hash, &self.tree.hash);
-                    self.next = self.tree.literal_child(index, hash, level).map(|node| Visit {
-                        node,
-                        hash,
-                        start,
-                    });
-                }
-            }
-        }
-        node.rest.filter(|_| wildcards)
-    }
-}
-
-impl<'a, T> Iterator for Matches<'a, T> {
-    type Item = &'a T;
-
-    #[inline]
-    fn next(&mut self) -> Option<&'a T> {
-        loop {
-            let value = match self.found.take() {
-                None => {
-                    let visit = self.next.take().or_else(|| self.later.pop())?;
-                    self.visit(visit)
-                }
-                found => found,
-            };
-            if let Some(value) = value {
-                return self.tree.values.get(value.key());
-            }
-        }
-    }
-}
-
-impl<T> fmt::Debug for Matches<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Matches").finish_non_exhaustive()
     }
 }
