@@ -20,6 +20,8 @@
 //! ```
 
 mod ack;
+#[cfg(feature = "alloc")]
+mod append;
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
 mod auth;
@@ -44,6 +46,8 @@ mod suback;
 mod subscribe;
 
 pub use ack::Ack;
+#[cfg(feature = "alloc")]
+pub use append::Growable;
 pub use auth::Auth;
 pub use connack::ConnAck;
 pub use connect::{Connect, Will};

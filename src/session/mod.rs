@@ -27,7 +27,7 @@ pub use limits::{ConfigError, Limits, QueueLimits, RestoreError};
 pub use message::Message;
 pub use outcome::{Accepted, Failure, FailureCause, Pending, PublishError, Ticket};
 pub use received::{AckError, Receipt, Received};
-pub use transmit::{Growable, Transmit};
+pub use transmit::Transmit;
 
 pub(crate) use auth::Authentication;
 pub(crate) use control::Control;

@@ -3,7 +3,7 @@ use core::fmt;
 
 use super::{Control, Link, Message};
 use crate::Seed;
-use crate::packet::{Delivery, Frame, Packet, PropertiesBuf, Publish};
+use crate::packet::{Delivery, Frame, Growable, Packet, PropertiesBuf, Publish};
 use crate::seed::KeyedHash;
 use crate::store::Journal;
 use crate::wire::{PacketType, Version};
@@ -53,13 +53,14 @@ impl<'a> Transmit<'a> {
     /// Appends the packet's bytes to a `Vec<u8>` or a `BytesMut`.
     #[inline]
     pub fn write(&self, buffer: &mut impl Growable) {
-        match self.content {
+        let written = match self.content {
             Content::Message(message, dressing) => {
-                append::<256>(&Packet::Publish(dressing.publish(message)), self.version, buffer);
+                Packet::Publish(dressing.publish(message)).append_to(self.version, buffer)
             }
-            Content::Control(control) => append::<8>(&control.packet(), self.version, buffer),
-            Content::Frame(frame) => buffer.put_slice(frame.bytes()),
-        }
+            Content::Control(control) => control.packet().append_to(self.version, buffer),
+            Content::Frame(frame) => return buffer.put_slice(frame.bytes()),
+        };
+        debug_assert!(written.is_ok(), "{written:?}");
     }
 
     /// Appends all but a message's payload, and returns that payload, uncopied, to be sent next.
@@ -76,26 +77,6 @@ impl<'a> Transmit<'a> {
     }
 }
 
-/// Encodes a packet of up to `ROOM` bytes in place. Growing by a fixed size takes no call.
-#[inline(always)]
-fn append<const ROOM: usize>(packet: &Packet<'_>, version: Version, buffer: &mut impl Growable) {
-    let start = buffer.as_mut().len();
-    buffer.grow(&[0; ROOM]);
-    match packet.encode(version, &mut buffer.as_mut()[start..]) {
-        Ok(len) => buffer.cut(start + len),
-        Err(_) => {
-            buffer.cut(start);
-            append_large(*packet, version, buffer);
-        }
-    }
-}
-
-#[inline(never)]
-fn append_large(packet: Packet<'_>, version: Version, buffer: &mut impl Growable) {
-    let written = packet.encode_to(version, buffer);
-    debug_assert!(written.is_ok(), "{written:?}");
-}
-
 impl fmt::Debug for Transmit<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Transmit").field(&self.version).field(&self.packet()).finish()
@@ -106,36 +87,6 @@ impl fmt::Display for Transmit<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.packet().fmt(f)
     }
-}
-
-/// A buffer that always has room, so that writing to it cannot fail: `Vec<u8>` or `BytesMut`.
-pub trait Growable: sealed::Growable {}
-
-impl<B: sealed::Growable> Growable for B {}
-
-mod sealed {
-    pub trait Growable: bytes::BufMut + AsMut<[u8]> {
-        fn grow(&mut self, bytes: &[u8]);
-        fn cut(&mut self, len: usize);
-    }
-
-    macro_rules! growable {
-        ($($type:ty),*) => {$(
-            impl Growable for $type {
-                #[inline(always)]
-                fn grow(&mut self, bytes: &[u8]) {
-                    self.extend_from_slice(bytes);
-                }
-
-                #[inline(always)]
-                fn cut(&mut self, len: usize) {
-                    self.truncate(len);
-                }
-            }
-        )*};
-    }
-
-    growable!(alloc::vec::Vec<u8>, bytes::BytesMut);
 }
 
 /// Holds what a [`Transmit`] borrows, until the next is asked for. A machine has one.

@@ -172,8 +172,8 @@ macro_rules! writers {
 
 writers! {
     ToSlice: |packet, version, out| out.filled += packet.encode(version, &mut out.fixed[out.filled..])?;
-    ToVec: |packet, version, out| packet.encode_to(version, &mut out.vec)?;
-    ToBytesMut: |packet, version, out| packet.encode_to(version, &mut out.growing)?;
+    ToVec: |packet, version, out| packet.append_to(version, &mut out.vec)?;
+    ToBytesMut: |packet, version, out| packet.append_to(version, &mut out.growing)?;
     Vectored: |packet, version, out| {
         let payload = packet.encode_vectored(version, &mut out.vec)?;
         out.hand_over(payload);
