@@ -37,6 +37,9 @@ fn split(key: Key) -> (usize, usize) {
 }
 
 impl<T> Arena<T> {
+    /// The first half a mebibyte is never given back, so steady traffic does not allocate.
+    const KEPT_PAGES: usize = (512_usize << 10).div_ceil(PAGE_LEN * size_of::<T>());
+
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
@@ -69,7 +72,7 @@ impl<T> Arena<T> {
         let value = page.remove(place);
         if page.len() == PAGE_LEN - 1 {
             self.with_room.push(Reverse(number));
-        } else if number > 0 && page.is_empty() {
+        } else if number >= Self::KEPT_PAGES && page.is_empty() {
             self.close_page(number);
         }
         self.len -= 1;
@@ -113,7 +116,7 @@ impl<T> Arena<T> {
     #[cold]
     fn close_page(&mut self, number: usize) {
         let before = mem::replace(&mut self.last_emptied, number);
-        if before != number && self.pages[before].is_empty() {
+        if before != number && before >= Self::KEPT_PAGES && self.pages[before].is_empty() {
             self.pages[before] = Slab::new();
         }
     }

@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::ConnectionId;
 use super::connections::Connections;
-use super::held::Entry;
+use super::entry::Entry;
 use crate::Instant;
 use crate::session::{Queue, QueueLimits};
 
@@ -27,7 +27,12 @@ struct Congestion {
 impl Backlog {
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.queue.is_empty() && self.congestion.is_none()
+        self.queue.is_empty() && !self.is_congested()
+    }
+
+    #[inline]
+    pub(super) fn is_congested(&self) -> bool {
+        self.congestion.is_some()
     }
 
     #[inline]

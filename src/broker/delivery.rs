@@ -4,10 +4,11 @@ use core::num::NonZeroU64;
 
 use super::arena::Key;
 use super::backlog::Backlog;
+use super::entry::{Entry, Terms};
 use super::event::Events;
-use super::held::{Entry, HeldMessages, Terms};
+use super::held::HeldMessages;
 use super::retained::{RetainedStore, step_past};
-use super::routes::Routes;
+use super::routes::{Routes, Wish};
 use super::routing::Queue;
 use super::sessions::{Extras, Session};
 use super::traffic::Traffic;
@@ -19,7 +20,7 @@ use crate::session::{
     Acked, Cargo, Hop, Link, Message, Outbound, Queued, Source, Transmit, Window,
 };
 use crate::store::Journal;
-use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, Version};
+use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, SubscriptionId, Version};
 
 /// A session's queue and cursors, as the source of its next PUBLISH.
 struct Feed<'a, P> {
@@ -31,7 +32,7 @@ struct Feed<'a, P> {
     client: Client,
     now: Instant,
     /// The retained message that `peek` found, if it found one.
-    drawn: Option<(Key, Terms)>,
+    drawn: Option<(Key, Wish)>,
     once: &'a mut Option<Entry>,
     held: &'a mut HeldMessages,
     retained: &'a RetainedStore,
@@ -49,22 +50,23 @@ struct Client {
 }
 
 impl Client {
-    #[inline]
-    fn takes(self, message: &Message, expires: Instant, terms: &Terms) -> bool {
-        let expiry = (expires != Instant::NEVER).then_some(0);
-        let hop = terms.hop(Delivery::new(terms.qos, PacketId::MIN), expiry);
+    #[inline(always)]
+    fn takes(self, message: &Message, expires: Instant, qos: QoS, ids: &[SubscriptionId]) -> bool {
+        let (delivery, expiry) =
+            (Delivery::new(qos, PacketId::MIN), (expires != Instant::NEVER).then_some(0));
+        let hop = Hop { delivery, retain: false, expiry, subscription_ids: ids };
         hop.check_size(message, self.version, self.max_packet_size).is_ok()
     }
 }
 
-impl Terms {
-    #[inline]
-    fn hop(&self, delivery: Delivery, expiry: Option<u32>) -> Hop<'_> {
-        Hop { delivery, retain: self.retain, expiry, subscription_ids: &self.subscription_ids }
-    }
-}
-
 impl<P: Policy> Feed<'_, P> {
+    #[inline(always)]
+    fn fits(&self, entry: &Entry) -> bool {
+        let (message, ids) = (self.held.message(entry), self.held.subscription_ids(entry));
+        self.client.takes(message, entry.expires, entry.marks.qos(), ids)
+    }
+
+    #[cold]
     fn drop_entry(&mut self, entry: Entry, cause: DropCause) {
         self.events.push_drop(
             Recipient::Session(self.client_id.clone()),
@@ -75,7 +77,8 @@ impl<P: Policy> Feed<'_, P> {
     }
 
     /// Finds the next retained message of a cursor that is older than the queue's first entry.
-    fn draw(&mut self) -> Option<(Key, Terms)> {
+    #[inline(never)]
+    fn draw(&mut self) -> Option<QoS> {
         let first_entry = self.backlog.queue.front().map_or(u64::MAX, |entry| entry.serial);
         let cursors = &mut self.extras.as_mut()?.cursors;
         while let Some(cursor) = cursors.front_mut().filter(|cursor| cursor.serial < first_entry) {
@@ -85,9 +88,7 @@ impl<P: Policy> Feed<'_, P> {
             while let Some(wish) = wish
                 && let Some((message, value)) = self.retained.seek(filter, from)
             {
-                let (held, mut terms) =
-                    (self.held.get(value.held), Terms { retain: true, ..Terms::default() });
-                terms.include(wish, message);
+                let (held, qos) = (self.held.get(value.held), wish.options.qos.min(message.qos()));
                 let is_wanted = held.serial < started
                     && !held.expires.is_due(self.now)
                     && !(wish.options.no_local && value.publisher.as_ref() == Some(self.client_id))
@@ -95,8 +96,9 @@ impl<P: Policy> Feed<'_, P> {
                         Who { client_id: self.client_id, user_name: self.user_name },
                         message,
                     );
-                if is_wanted && self.client.takes(message, held.expires, &terms) {
-                    return Some((value.held, terms));
+                if is_wanted && self.client.takes(message, held.expires, qos, wish.id.as_slice()) {
+                    self.drawn = Some((value.held, wish));
+                    return Some(qos);
                 } else if is_wanted {
                     self.events.push_drop(
                         Recipient::Session(self.client_id.clone()),
@@ -112,11 +114,15 @@ impl<P: Policy> Feed<'_, P> {
         None
     }
 
-    fn take_drawn(&mut self, held: Key, terms: Terms) -> Option<Entry> {
+    #[inline(never)]
+    fn take_drawn(&mut self) -> Option<Entry> {
+        let ((held, wish), mut terms) =
+            (self.drawn.take()?, Terms { retain: true, ..Terms::default() });
+        terms.include(wish, &self.held.get(held).message);
         let cursor = self.extras.as_mut()?.cursors.front_mut()?;
         step_past(&mut cursor.from);
         cursor.save(self.journal);
-        Some(self.held.add_entry(held, terms, cursor.owner, self.journal))
+        Some(self.held.add_entry(held, &terms, cursor.owner, self.journal))
     }
 }
 
@@ -128,48 +134,46 @@ impl<P: Policy> Source for Feed<'_, P> {
         self.journal
     }
 
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Option<QoS> {
         loop {
             if self.extras.as_ref().is_some_and(|extras| !extras.cursors.is_empty()) {
-                self.drawn = self.draw();
-                if let Some((_, terms)) = &self.drawn {
-                    return Some(terms.qos);
+                self.drawn = None;
+                if let Some(qos) = self.draw() {
+                    return Some(qos);
                 }
             }
             let entry = self.backlog.queue.front()?;
             let cause = if entry.expires.is_due(self.now) {
                 DropCause::Expired
-            } else if !self.client.takes(self.held.message(entry), entry.expires, &entry.terms) {
+            } else if !self.fits(entry) {
                 DropCause::TooLarge
             } else {
-                return Some(entry.terms.qos);
+                return Some(entry.marks.qos());
             };
             let entry = self.backlog.queue.pop()?;
             self.drop_entry(entry, cause);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> Option<Cargo<Entry>> {
-        let item = match self.drawn.take() {
-            Some((held, terms)) => self.take_drawn(held, terms)?,
-            None => self.backlog.queue.pop()?,
-        };
+        let item =
+            if self.drawn.is_some() { self.take_drawn()? } else { self.backlog.queue.pop()? };
         Some(Cargo {
             size: item.size(),
-            key: NonZeroU64::new(item.serial).filter(|_| item.is_recorded),
+            key: NonZeroU64::new(item.serial).filter(|_| item.marks.is_recorded()),
             item,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_once(&mut self) {
         *self.once = self.take().map(|cargo| cargo.item);
     }
 
     fn still_fits(&mut self, entry: &Entry) -> bool {
-        self.client.takes(self.held.message(entry), entry.expires, &entry.terms)
+        self.fits(entry)
     }
 
     fn has_expired(&self, entry: &Entry) -> bool {
@@ -183,7 +187,7 @@ impl<P: Policy> Source for Feed<'_, P> {
 }
 
 impl<P: Policy> Broker<P> {
-    #[inline]
+    #[inline(always)]
     fn feed(
         &mut self,
         connection: Key,
@@ -272,7 +276,8 @@ impl<P: Policy> Broker<P> {
         let (mut feed, outbound, link) = self.feed(connection, key);
         let queued = feed.backlog.queue.len();
         let next = outbound.next(&mut feed, Window { messages: link.window, bytes });
-        if next.is_some() || feed.backlog.queue.len() < queued {
+        let has_moved = next.is_some() || feed.backlog.queue.len() < queued;
+        if has_moved && (feed.backlog.is_congested() || feed.extras.is_some()) {
             self.on_progress(key);
         }
         if next.is_none() && !self.connections[connection].peer.link.has_acks_in_line() {
@@ -295,7 +300,12 @@ impl<P: Policy> Broker<P> {
         };
         self.counters.sent += 1;
         let message = self.held.message(entry);
-        let hop = entry.terms.hop(delivery, message.time_left(entry.expires, now));
+        let hop = Hop {
+            delivery,
+            retain: entry.marks.retain(),
+            expiry: message.time_left(entry.expires, now),
+            subscription_ids: self.held.subscription_ids(entry),
+        };
         Some(self.connections[connection].peer.link.transmit(
             message,
             hop,
@@ -313,7 +323,8 @@ impl<P: Policy> Broker<P> {
         ack: &Ack<'_>,
     ) -> Result<(), Error> {
         let link = &mut self.connections[connection].peer.link;
-        let outbound = &mut self.sessions.active(key).1.outbound;
+        let (session, Traffic { backlog, outbound, .. }) = self.sessions.active(key);
+        let is_awaited = backlog.is_congested() || session.extras.is_some();
         let entry = match outbound.acknowledge(packet, ack, link, &mut self.journal)? {
             Acked::Done(_) => outbound.remove(ack.id, &mut self.journal),
             Acked::TakenOver => outbound.item_mut(ack.id).and_then(Option::take),
@@ -326,11 +337,14 @@ impl<P: Policy> Broker<P> {
             Some(entry) => self.held.remove_entry(entry, &mut self.journal),
             None => {}
         }
-        self.on_progress(key);
+        if is_awaited {
+            self.on_progress(key);
+        }
         Ok(())
     }
 
-    #[inline]
+    /// Tells the publishers and groups that wait for a session that it has taken something.
+    #[inline(never)]
     fn on_progress(&mut self, key: Key) {
         let (stall_time, limits) = (self.config.stall_time, self.config.connection.queue);
         self.sessions.active(key).1.backlog.on_progress(

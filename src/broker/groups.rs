@@ -9,7 +9,7 @@ use core::ops::Bound;
 
 use super::arena::Key;
 use super::backlog::Backlog;
-use super::held::{Entry, Terms};
+use super::entry::{Entry, Terms};
 use super::routing::Queue;
 use super::timers::{Alarm, Timer};
 use super::{Broker, DropCause, Policy, Recipient};
@@ -156,8 +156,9 @@ impl<P: Policy> Broker<P> {
             group.connected -= usize::from(was_connected);
             self.groups.returned_to.insert(*id);
         }
-        let can_go_back =
-            |entry: &Entry| entry.terms.group.is_some_and(|id| self.groups.all.contains_key(&id));
+        let can_go_back = |entry: &Entry| {
+            self.held.group(entry).is_some_and(|id| self.groups.all.contains_key(&id))
+        };
         let unsent = self.sessions.traffic_mut(key).map(|it| it.backlog.queue.extract(can_go_back));
         for entry in unsent.into_iter().flatten().rev() {
             self.return_to_group(&entry);
@@ -169,7 +170,7 @@ impl<P: Policy> Broker<P> {
     /// Puts a member's message back at the front of its group's queue, if it has a group still.
     pub(super) fn return_to_group(&mut self, entry: &Entry) -> bool {
         let Some((id, group)) =
-            entry.terms.group.and_then(|id| Some((id, self.groups.all.get_mut(&id)?)))
+            self.held.group(entry).and_then(|id| Some((id, self.groups.all.get_mut(&id)?)))
         else {
             return false;
         };
@@ -177,7 +178,7 @@ impl<P: Policy> Broker<P> {
         let owner = Some(id).filter(|_| self.journal.is_on());
         group.backlog.queue.push_front(self.held.add_entry(
             entry.held,
-            terms,
+            &terms,
             owner,
             &mut self.journal,
         ));
@@ -281,14 +282,15 @@ impl<P: Policy> Broker<P> {
     }
 
     fn hand_over(&mut self, id: GroupId, entry: &Entry, key: Key, subscription: Key) {
-        let mut terms = Terms { group: Some(id), ..Terms::default() };
+        let mut terms = Terms::default();
+        terms.details.group = Some(id);
         terms.include(self.routes.subscriptions[subscription].wish, self.held.message(entry));
         // Even a session that is not durable must give the message back after a crash.
         let (session, traffic) = self.sessions.active(key);
         let owner = NonZeroU64::new(session.serial).filter(|_| self.journal.is_on());
         traffic.backlog.queue.push(self.held.add_entry(
             entry.held,
-            terms,
+            &terms,
             owner,
             &mut self.journal,
         ));

@@ -1,60 +1,25 @@
-//! The messages that the broker holds, each once, and the entries by which queues refer to them.
+//! The messages that the broker holds, each once, however many entries refer to it.
 
 use core::num::NonZeroU64;
 
 use bytes::BufMut;
 
 use super::arena::{Arena, Key};
+use super::entry::{Details, ENTRY_COST, Entry, Marks, Terms};
 use super::groups::GroupId;
 use crate::Instant;
-use crate::session::{Message, Queued, SubscriptionIds};
+use crate::session::{Message, Queued};
 use crate::store::{Journal, Kind, Put};
-use crate::wire::QoS;
-
-/// What an entry counts for against the limit on all queues.
-pub(super) const ENTRY_COST: usize = 64;
-
-/// One message for one recipient.
-pub(super) struct Entry {
-    /// Rises from entry to entry. It names the entry in the records.
-    pub(super) serial: u64,
-    pub(super) held: Key,
-    size: u32,
-    pub(super) expires: Instant,
-    pub(super) terms: Terms,
-    pub(super) is_recorded: bool,
-}
-
-/// How a recipient gets a message.
-#[derive(Clone, Default)]
-pub(super) struct Terms {
-    pub(super) qos: QoS,
-    pub(super) retain: bool,
-    pub(super) subscription_ids: SubscriptionIds,
-    /// The group that chose this recipient, and takes the message back if it cannot have it.
-    pub(super) group: Option<GroupId>,
-}
-
-impl Queued for Entry {
-    #[inline]
-    fn size(&self) -> usize {
-        self.size as usize
-    }
-
-    #[inline]
-    fn expires(&self) -> Instant {
-        self.expires
-    }
-}
+use crate::wire::{QoS, SubscriptionId};
 
 pub(super) struct Held {
     pub(super) message: Message,
     pub(super) expires: Instant,
     /// Its name in the records, which also gives the order of publication.
     pub(super) serial: u64,
-    entries: u32,
+    entries: usize,
     /// Other users: the retained store, and a publication while it is routed.
-    pins: u8,
+    pins: u32,
     /// The recorded entries and retained values that refer to it. It is recorded while there are any.
     recorded_users: u32,
 }
@@ -62,6 +27,7 @@ pub(super) struct Held {
 #[derive(Default)]
 pub(super) struct HeldMessages {
     messages: Arena<Held>,
+    details: Arena<Details>,
     /// Of the messages that have entries, and of the entries.
     pub(super) queued_bytes: usize,
 }
@@ -79,6 +45,16 @@ impl HeldMessages {
     #[inline]
     pub(super) fn message(&self, entry: &Entry) -> &Message {
         &self.messages[entry.held].message
+    }
+
+    #[inline]
+    pub(super) fn subscription_ids(&self, entry: &Entry) -> &[SubscriptionId] {
+        entry.marks.details().map_or(&[], |key| &self.details[key].subscription_ids)
+    }
+
+    /// The group that chose an entry's recipient.
+    pub(super) fn group(&self, entry: &Entry) -> Option<GroupId> {
+        self.details[entry.marks.details()?].group
     }
 
     /// Holds a message, pinned once.
@@ -108,45 +84,51 @@ impl HeldMessages {
     }
 
     /// Makes an entry. It is recorded as waiting for `owner` if there is one, and QoS asks for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_entry(
         &mut self,
         key: Key,
-        terms: Terms,
+        terms: &Terms,
         owner: Option<NonZeroU64>,
         journal: &mut Journal,
     ) -> Entry {
-        let owner = owner.filter(|_| terms.qos != QoS::AtMostOnce);
-        let mut entry = self.count_entry(key, journal.next_serial(), terms);
+        let (serial, owner) =
+            (journal.next_serial(), owner.filter(|_| terms.qos != QoS::AtMostOnce));
         if let Some(owner) = owner {
-            self.record(&mut entry, owner, journal);
+            self.record_entry(key, serial, terms, owner, journal);
         }
-        entry
+        self.count_entry(key, serial, terms, owner.is_some())
     }
 
-    #[inline]
-    fn count_entry(&mut self, key: Key, serial: u64, terms: Terms) -> Entry {
+    #[inline(always)]
+    fn count_entry(&mut self, key: Key, serial: u64, terms: &Terms, is_recorded: bool) -> Entry {
+        let details = (!terms.details.is_empty()).then(|| self.add_details(&terms.details));
         let held = &mut self.messages[key];
         let size = held.message.size();
         self.queued_bytes += ENTRY_COST + if held.entries == 0 { size } else { 0 };
         held.entries += 1;
-        Entry {
-            serial,
-            held: key,
-            size: size as u32,
-            expires: held.expires,
-            terms,
-            is_recorded: false,
-        }
+        let marks = Marks::new(terms, details, is_recorded);
+        Entry { serial, expires: held.expires, held: key, size: size as u32, marks }
     }
 
-    fn record(&mut self, entry: &mut Entry, owner: NonZeroU64, journal: &mut Journal) {
-        entry.is_recorded = true;
-        self.add_recorded_user(entry.held, journal);
-        let Terms { qos, retain, subscription_ids, group } = &entry.terms;
-        journal.put(Kind::Queued.key(entry.serial), |out| {
+    #[inline(never)]
+    fn add_details(&mut self, details: &Details) -> Key {
+        self.details.insert(details.clone())
+    }
+
+    fn record_entry(
+        &mut self,
+        key: Key,
+        serial: u64,
+        terms: &Terms,
+        owner: NonZeroU64,
+        journal: &mut Journal,
+    ) {
+        self.add_recorded_user(key, journal);
+        let Terms { qos, retain, details: Details { subscription_ids, group } } = terms;
+        journal.put(Kind::Queued.key(serial), |out| {
             out.put_u64(owner.get());
-            out.put_u64(self.messages[entry.held].serial);
+            out.put_u64(self.messages[key].serial);
             out.put_u64(group.map_or(0, NonZeroU64::get));
             out.put_slice(&[u8::from(*qos), u8::from(*retain)]);
             subscription_ids.iter().for_each(|&id| out.put_subscription_id(Some(id)));
@@ -154,16 +136,19 @@ impl HeldMessages {
     }
 
     /// Makes an entry that the store has already.
-    pub(super) fn restore_entry(&mut self, key: Key, serial: u64, terms: Terms) -> Entry {
+    pub(super) fn restore_entry(&mut self, key: Key, serial: u64, terms: &Terms) -> Entry {
         self.restore_recorded_user(key);
-        Entry { is_recorded: true, ..self.count_entry(key, serial, terms) }
+        self.count_entry(key, serial, terms, true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove_entry(&mut self, entry: Entry, journal: &mut Journal) {
-        if entry.is_recorded {
+        if entry.marks.is_recorded() {
             journal.delete(Kind::Queued.key(entry.serial));
             self.remove_recorded_user(entry.held, journal);
+        }
+        if let Some(details) = entry.marks.details() {
+            self.details.remove(details);
         }
         let held = &mut self.messages[entry.held];
         held.entries -= 1;

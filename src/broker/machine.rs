@@ -2,9 +2,10 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::connections::Connections;
+use super::entry::Entry;
 use super::event::Events;
 use super::groups::Groups;
-use super::held::{Entry, HeldMessages};
+use super::held::HeldMessages;
 use super::retained::RetainedStore;
 use super::routes::Routes;
 use super::routing::Target;

@@ -27,6 +27,7 @@ mod config;
 mod connections;
 mod cursor;
 mod delivery;
+mod entry;
 mod event;
 mod groups;
 mod hearing;

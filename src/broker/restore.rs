@@ -7,8 +7,9 @@ use core::time::Duration;
 
 use super::arena::Key;
 use super::cursor::Cursor;
+use super::entry::{Details, Terms};
 use super::groups::GroupId;
-use super::held::Terms;
+
 use super::retained::Retained;
 use super::routes::Wish;
 use super::sessions::Will;
@@ -173,18 +174,17 @@ impl<P: Policy> Broker<P> {
             let (owner, message, group) =
                 (fields.u64()?, fields.u64()?, GroupId::new(fields.u64()?));
             let mut terms = Terms {
-                group,
                 qos: fields.qos()?.max(QoS::AtLeastOnce),
                 retain: fields.bool()?,
-                ..Terms::default()
+                details: Details { group, ..Details::default() },
             };
             while !fields.0.is_empty() {
-                terms.subscription_ids.extend(fields.subscription_id()?);
+                terms.details.subscription_ids.extend(fields.subscription_id()?);
             }
-            let entry = self.held.restore_entry(messages.find(message)?, key.serial(), terms);
+            let entry = self.held.restore_entry(messages.find(message)?, key.serial(), &terms);
             match sessions.find(owner) {
                 Ok(_) if saved.get(Kind::Flight.key(key.serial())).is_some() => {
-                    drop(in_flight.insert(key.serial(), entry))
+                    in_flight.insert(key.serial(), entry);
                 }
                 Ok(session) => {
                     let (session, traffic) = self.sessions.active(session);

@@ -9,10 +9,11 @@ use bytes::BufMut;
 
 use super::arena::Key;
 use super::backlog::Backlog;
+use super::entry::{ENTRY_COST, Entry, Terms};
 use super::groups::GroupId;
-use super::held::{ENTRY_COST, Entry, Terms};
+
 use super::retained::Retained;
-use super::routes::Wish;
+
 use super::timers::{Alarm, Timer};
 use super::{Broker, ConnectionId, DropCause, Policy, Recipient, WhenFull};
 use crate::session::{Message, QueueLimits, whole_seconds};
@@ -55,18 +56,6 @@ pub(super) struct Target {
     terms: Terms,
 }
 
-impl Terms {
-    /// Widens the terms by one more subscription that matches `message`.
-    #[inline]
-    pub(super) fn include(&mut self, Wish { options, id }: Wish, message: &Message) {
-        self.qos = self.qos.max(options.qos.min(message.qos()));
-        self.retain |= options.retain_as_published & message.retain();
-        if let Some(id) = id {
-            self.subscription_ids.push(id);
-        }
-    }
-}
-
 /// The room that one publication has.
 #[derive(Clone, Copy)]
 struct Room {
@@ -82,6 +71,8 @@ struct Destination<'a> {
     alarm: &'a mut Alarm,
     when_full: WhenFull,
     is_connected: bool,
+    /// A session's connection.
+    connection: Option<Key>,
     record_key: Option<NonZeroU64>,
 }
 
@@ -91,17 +82,21 @@ macro_rules! destination {
         match $queue {
             Queue::Session(key) => {
                 let (session, traffic) = $broker.sessions.active(key);
-                let (is_connected, record_key) =
-                    (session.connection.is_some(), session.record_key());
-                let (backlog, alarm, when_full) =
-                    (&mut traffic.backlog, &mut session.alarm, session.when_full);
-                Some(Destination { backlog, alarm, when_full, is_connected, record_key })
+                Some(Destination {
+                    backlog: &mut traffic.backlog,
+                    when_full: session.when_full,
+                    is_connected: session.connection.is_some(),
+                    connection: session.connection,
+                    record_key: session.record_key(),
+                    alarm: &mut session.alarm,
+                })
             }
             Queue::Group(id) => $broker.groups.all.get_mut(&id).map(|group| Destination {
                 backlog: &mut group.backlog,
                 alarm: &mut group.alarm,
                 when_full: $broker.config.when_full,
                 is_connected: group.connected > 0,
+                connection: None,
                 record_key: Some(id).filter(|_| $broker.journal.is_on()),
             }),
         }
@@ -144,7 +139,7 @@ impl<P: Policy> Broker<P> {
     ) -> Result<ReasonCode, Message> {
         let mut targets = mem::take(&mut self.targets);
         self.find_targets(&message, &origin, &mut targets);
-        let routed = self.route_to(message, origin, &mut targets);
+        let routed = self.route_to(message, &origin, &targets);
         targets.clear();
         // A fan-out may be large once, and then never again.
         targets.shrink_to(self.routes.subscriptions.len().max(64));
@@ -167,10 +162,13 @@ impl<P: Policy> Broker<P> {
                 {
                     target.terms.include(subscriber.wish, message);
                 } else if self.policy.deliver(session.who(), message) {
-                    let mut terms = Terms::default();
-                    terms.include(subscriber.wish, message);
                     session.target = targets.len() as u32;
-                    targets.push(Target { queue, terms });
+                    // Filled in where it lies, which is much quicker than moving it there.
+                    targets.resize_with(targets.len() + 1, || Target {
+                        queue,
+                        terms: Terms::default(),
+                    });
+                    targets[session.target as usize].terms.include(subscriber.wish, message);
                 }
             }
             for &id in route.groups.iter().flat_map(|groups| groups.iter()) {
@@ -186,10 +184,10 @@ impl<P: Policy> Broker<P> {
     fn route_to(
         &mut self,
         message: Message,
-        origin: Origin,
-        targets: &mut Vec<Target>,
+        origin: &Origin,
+        targets: &[Target],
     ) -> Result<ReasonCode, Message> {
-        let (room, config) = (self.room_for(&message, &origin, targets.len()), &self.config);
+        let (room, config) = (self.room_for(&message, origin, targets.len()), &self.config);
         let (max_messages, max_bytes) =
             (origin.scale(config.max_retained_messages), origin.scale(config.max_retained_bytes));
         let fits_retained =
@@ -209,8 +207,8 @@ impl<P: Policy> Broker<P> {
         let (retain, expires) =
             (message.retain(), Message::deadline(self.clock.now(), self.lifetime_of(&message)));
         let held = self.held.insert(message, expires, self.journal.next_serial());
-        for Target { queue, terms } in targets.drain(..) {
-            self.enqueue(queue, held, terms, &room, &origin);
+        for Target { queue, terms } in targets {
+            self.enqueue(*queue, held, terms, &room, origin);
         }
         if !fits_retained {
             self.events.push_drop(
@@ -220,7 +218,7 @@ impl<P: Policy> Broker<P> {
             );
         }
         if retain {
-            self.retain(held, origin.client_id, fits_retained);
+            self.retain(held, origin.client_id.clone(), fits_retained);
         }
         self.held.unpin(held);
         Ok(reason)
@@ -256,7 +254,7 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn enqueue(&mut self, queue: Queue, held: Key, terms: Terms, room: &Room, origin: &Origin) {
+    fn enqueue(&mut self, queue: Queue, held: Key, terms: &Terms, room: &Room, origin: &Origin) {
         let qos = terms.qos;
         let Some(mut destination) = destination!(self, queue) else { return };
         if qos == QoS::AtMostOnce && !destination.is_connected && !self.config.queue_qos0 {
@@ -277,7 +275,8 @@ impl<P: Policy> Broker<P> {
             let Some(again) = destination!(self, queue) else { return };
             destination = again;
         }
-        let Destination { backlog, alarm, when_full, is_connected, record_key } = destination;
+        let Destination { backlog, alarm, when_full, is_connected, connection, record_key } =
+            destination;
         backlog.queue.push(self.held.add_entry(held, terms, record_key, &mut self.journal));
         if when_full == WhenFull::Refuse
             && is_connected
@@ -293,10 +292,7 @@ impl<P: Policy> Broker<P> {
         match queue {
             Queue::Session(key) => {
                 self.timers.advance(Timer::Session(key), alarm, backlog.deadline());
-                self.sessions[key]
-                    .connection
-                    .into_iter()
-                    .for_each(|connection| self.connections.wake(connection));
+                connection.into_iter().for_each(|connection| self.connections.wake(connection));
             }
             Queue::Group(id) => self.dispatch(id),
         }
@@ -311,7 +307,7 @@ impl<P: Policy> Broker<P> {
                 return true;
             }
             let gives_way =
-                |oldest: &Entry| qos != QoS::AtMostOnce || oldest.terms.qos == QoS::AtMostOnce;
+                |oldest: &Entry| qos != QoS::AtMostOnce || oldest.marks.qos() == QoS::AtMostOnce;
             let waiting = &mut destination.backlog.queue;
             let may_drop = destination.when_full == WhenFull::DropOldest
                 && waiting.front().is_some_and(gives_way);

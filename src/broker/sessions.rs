@@ -350,7 +350,7 @@ impl<P: Policy> Broker<P> {
         let queued = backlog.queue.extract(|_| true).into_iter().map(|entry| (entry, 0));
         for (entry, attempts) in outbound.clear(&mut self.journal).into_iter().chain(queued).rev() {
             // A QoS 2 message that may have arrived must not go to a second member.
-            let may_go_back = attempts == 0 || entry.terms.qos != QoS::ExactlyOnce;
+            let may_go_back = attempts == 0 || entry.marks.qos() != QoS::ExactlyOnce;
             undelivered += usize::from(!(may_go_back && self.return_to_group(&entry)));
             self.held.remove_entry(entry, &mut self.journal);
         }

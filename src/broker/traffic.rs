@@ -7,7 +7,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::backlog::Backlog;
-use super::held::Entry;
+use super::entry::Entry;
 use super::sessions::Session;
 use crate::session::{Inbound, Outbound};
 

@@ -27,8 +27,8 @@ fn a_session_with_one_subscription_takes_well_under_a_kibibyte() {
 #[test]
 fn memory_comes_back_after_churn() {
     let mut rig = BrokerRig::new(Way::Bytes);
-    let kept = kept(|| rig.churn(15_000));
-    assert!(kept < 2 << 20, "{kept} bytes");
+    let kept = kept(|| rig.churn(30_000));
+    assert!(kept < 4 << 20, "{kept} bytes");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn memory_comes_back_after_a_long_queue() {
         rig.connect("subscriber", Login::LASTING);
     });
     assert_eq!(rig.remote.received, 50_000);
-    assert!(kept < 512 << 10, "{kept} bytes");
+    assert!(kept < 1 << 20, "{kept} bytes");
 }
 
 /// A PUBLISH of 4 MiB, which arrives in parts so that it has to be buffered.
