@@ -1,47 +1,49 @@
 //! The client machine.
 //!
-//! This program publishes its input at QoS 1, line by line, through any number of outages:
+//! This program queues the lines of its input, then delivers them at QoS 1 through any number of
+//! outages. `examples/client` is a whole client on tokio, with TLS and a store.
 //!
 //! ```no_run
-//! use std::io::{ErrorKind::*, Read, Write};
-//! use std::{net::TcpStream, thread::sleep, time::Duration};
-//! use mqtt_machine::client::{Client, Config, Event, SessionMode};
-//! use mqtt_machine::{Instant, Message, QoS, ReasonCode, Version};
+//! use std::io::{self, ErrorKind::*, Read, Write};
+//! use std::{error::Error, mem, net::TcpStream, thread::sleep, time::Duration};
+//! use mqtt_machine::{client::*, Instant, Message, QoS, ReasonCode, Version};
 //!
-//! fn drive(client: &mut Client) -> std::io::Result<()> {
+//! fn main() -> Result<(), Box<dyn Error>> {
+//!     let mut config = Config::new(Version::V5, "meter-12");
+//!     config.session = SessionMode::Adopt(Duration::from_secs(3600));
+//!     let mut client = Client::new(config)?;
+//!     for line in io::stdin().lines() {
+//!         let message = Message::new("meter/12", line?)?.with_qos(QoS::AtLeastOnce);
+//!         client.publish(Instant::now(), message)?;
+//!     }
+//!     loop {
+//!         if let Err(error) = run_one_connection(&mut client) { eprintln!("{error}") }
+//!         while let Some(event) = client.poll_event() {
+//!             if let Event::Published { outcome: Err(why), .. } = &event { eprintln!("{why}") }
+//!             if let Event::Closed(why @ CloseCause::Refused { .. }) = event { Err(why)? }
+//!         }
+//!         if client.pending().next().is_none() { return Ok(()) }
+//!         sleep(Duration::from_secs(1));
+//!     }
+//! }
+//!
+//! fn run_one_connection(client: &mut Client) -> Result<(), Box<dyn Error>> {
 //!     let mut socket = TcpStream::connect("localhost:1883")?;
-//!     socket.set_read_timeout(Some(Duration::from_millis(100)))?;
+//!     socket.set_read_timeout(Some(Duration::from_secs(1)))?;
 //!     client.handle_open(Instant::now());
-//!     client.drain(Instant::now() + Duration::from_secs(60), ReasonCode::Success).unwrap();
+//!     client.drain(Instant::now() + Duration::MAX, ReasonCode::Success)?; // leave when done
 //!     let (mut input, mut output) = ([0; 4096], Vec::new());
 //!     while client.is_open() {
-//!         while let Some(packet) = client.poll_transmit(Instant::now()) { packet.write(&mut output) }
-//!         socket.write_all(&std::mem::take(&mut output))?;
-//!         match socket.read(&mut input) {
-//!             Ok(0) => break,
-//!             Ok(len) => client.handle_input(Instant::now(), &input[..len]),
-//!             Err(error) if matches!(error.kind(), WouldBlock | TimedOut) => {}
-//!             Err(error) => return Err(error),
-//!         }
-//!         client.handle_timeout(Instant::now());
-//!         while let Some(event) = client.poll_event() {
-//!             if let Event::Published { outcome: Err(failure), .. } = event { eprintln!("{failure}") }
+//!         while let Some(out) = client.poll_transmit(Instant::now()) { out.write(&mut output) }
+//!         socket.write_all(&mem::take(&mut output))?;
+//!         match socket.read(&mut input).map_err(|error| error.kind()) {
+//!             Ok(len @ 1..) => client.handle_input(Instant::now(), &input[..len]),
+//!             Err(WouldBlock | TimedOut) => client.handle_timeout(Instant::now()),
+//!             _ => client.handle_close(Instant::now()),
 //!         }
 //!     }
 //!     Ok(())
 //! }
-//!
-//! let mut config = Config::new(Version::V5, "meter-12");
-//! config.session = SessionMode::Adopt(Duration::from_secs(3600));
-//! let mut client = Client::new(config)?;
-//! for line in std::io::stdin().lines() {
-//!     client.publish(Instant::now(), Message::new("meter/12", line?)?.with_qos(QoS::AtLeastOnce))?;
-//! }
-//! while client.pending().next().is_some() {
-//!     if drive(&mut client).is_err() || client.pending().next().is_some() { sleep(Duration::from_secs(1)) }
-//!     client.handle_close(Instant::now());
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod config;
