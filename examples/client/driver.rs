@@ -52,8 +52,10 @@ impl<S: AsyncRead + AsyncWrite> Driver<S> {
     }
 
     /// Reads, writes and keeps time all at once, until one of them has news. It is cancel-safe.
-    /// An error means that the stream has ended: call `handle_close` and drop the driver.
-    pub(crate) async fn wait(&mut self, client: &mut Client) -> io::Result<()> {
+    ///
+    /// Returns the number of bytes read. An error means that the stream has ended: call
+    /// `handle_close` and drop the driver.
+    pub(crate) async fn wait(&mut self, client: &mut Client) -> io::Result<usize> {
         let write = async {
             self.writer.write_all_buf(&mut self.output).await?;
             self.writer.flush().await // TLS has a buffer of its own
@@ -66,6 +68,7 @@ impl<S: AsyncRead + AsyncWrite> Driver<S> {
                 }
                 self.trace.iter_mut().for_each(|trace| trace.received(bytes));
                 client.handle_input(Instant::now(), bytes);
+                return Ok(bytes.len());
             }
             written = write, if !self.is_flushed && !self.is_broken => {
                 // After a failure reading goes on to the end, as the server may have said why.
@@ -73,7 +76,7 @@ impl<S: AsyncRead + AsyncWrite> Driver<S> {
             }
             () = timer(client) => {}
         }
-        Ok(())
+        Ok(0)
     }
 
     /// Writes the last packets and ends the stream.

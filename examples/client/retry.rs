@@ -1,7 +1,7 @@
 //! Whether to connect again, and when.
 
-use std::io;
 use std::time::{Duration, Instant};
+use std::{io, mem};
 
 use mqtt_machine::ReasonCode::*;
 use mqtt_machine::client::CloseCause;
@@ -13,6 +13,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// A connection that lasts this long was a good one, even if it carried nothing.
 const STEADY: Duration = Duration::from_secs(60);
+/// So was one that brought more than a handshake takes, even if all of it was repeated.
+const HANDSHAKE_BYTES: usize = 1024;
 const MOST_HANG_UPS: u32 = 10;
 
 #[derive(Default)]
@@ -20,6 +22,7 @@ pub(crate) struct Retry {
     /// Whether to wait for a server that is away. Before the first login, a wrong address is likelier.
     is_patient: bool,
     accepted_at: Option<Instant>,
+    bytes_read: usize,
     failures: u32,
     /// How often in a row the server has hung up before any message got through. Before 5.0 that
     /// is all that a client sees of a takeover or a refused message.
@@ -33,6 +36,10 @@ impl Retry {
 
     pub(crate) fn on_accepted(&mut self) {
         (self.is_patient, self.accepted_at) = (true, Some(Instant::now()));
+    }
+
+    pub(crate) fn on_input(&mut self, bytes: usize) {
+        self.bytes_read = self.bytes_read.saturating_add(bytes);
     }
 
     pub(crate) fn on_progress(&mut self) {
@@ -55,8 +62,9 @@ impl Retry {
         if !may_pass(cause) {
             return Err(why.into());
         }
+        let was_busy = mem::take(&mut self.bytes_read) > HANDSHAKE_BYTES;
         match self.accepted_at.take() {
-            Some(time) if time.elapsed() >= STEADY => self.on_progress(),
+            Some(time) if was_busy || time.elapsed() >= STEADY => self.on_progress(),
             None if self.is_patient => self.hang_ups = 0,
             _ => self.hang_ups += 1,
         }

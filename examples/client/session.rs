@@ -76,12 +76,15 @@ impl Session {
     /// Waits until there may be new events. It is cancel-safe.
     pub(crate) async fn wait(&mut self) -> Result<()> {
         if let Some(driver) = &mut self.driver {
-            if let Err(error) = driver.wait(&mut self.client).await {
-                if error.kind() != io::ErrorKind::UnexpectedEof {
-                    note(error);
+            match driver.wait(&mut self.client).await {
+                Ok(bytes) => self.retry.on_input(bytes),
+                Err(error) => {
+                    if error.kind() != io::ErrorKind::UnexpectedEof {
+                        note(error);
+                    }
+                    self.client.handle_close(Instant::now());
+                    self.driver = None;
                 }
-                self.client.handle_close(Instant::now());
-                self.driver = None;
             }
             return Ok(());
         }
