@@ -10,17 +10,22 @@ use crate::mosquitto::PATIENCE;
 
 /// Dropping it kills it, and prints its standard error if the test has failed.
 pub(crate) struct Process {
-    child: Child,
+    pub(crate) child: Child,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
 
 impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
+        Self::start_with(command, Stdio::null(), None)
+    }
+
+    /// Starts it with this input, and with `output` in place of the file that keeps what it prints.
+    pub(crate) fn start_with(command: &mut Command, input: Stdio, output: Option<Stdio>) -> Self {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let child = command
-            .stdin(Stdio::null())
-            .stdout(stdout.reopen().unwrap())
+            .stdin(input)
+            .stdout(output.unwrap_or_else(|| stdout.reopen().unwrap().into()))
             .stderr(stderr.reopen().unwrap())
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
@@ -28,7 +33,11 @@ impl Process {
     }
 
     pub(crate) fn stdout(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into()
+        String::from_utf8_lossy(&self.stdout_bytes()).into()
+    }
+
+    pub(crate) fn stdout_bytes(&self) -> Vec<u8> {
+        fs::read(&self.stdout).unwrap()
     }
 
     pub(crate) fn stderr(&self) -> String {
