@@ -39,7 +39,8 @@ pub struct Config {
     /// 16 MiB.
     pub max_unstored_bytes: usize,
     /// A request is abandoned when this many connections in a row have ended with it as the oldest
-    /// one unanswered, since it is then the likely cause. The default is 32; `None` never gives up.
+    /// one unanswered, since it is then the likely cause. So, in its turn, is the PUBREL of an
+    /// abandoned message. The default is 32; `None` never gives up.
     pub give_up_after: Option<NonZeroU32>,
     /// The largest packet to take. 5.0 announces it. The default is the protocol's maximum.
     pub max_packet_size: u32,

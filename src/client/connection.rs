@@ -7,7 +7,7 @@ use super::{Client, CloseCause, Event, SessionMode, SessionStatus};
 use crate::Instant;
 use crate::packet::{ConnAck, Disconnect, Frame, Packet, Properties, PropertiesBuf};
 use crate::session::{Authentication, Inbox, LINGER, Link, Ticket};
-use crate::wire::{Error, ErrorKind, Field, PropertyId, ReasonCode, Role};
+use crate::wire::{Error, ErrorKind, Field, PacketId, PropertyId, ReasonCode, Role};
 
 pub(super) struct Connection {
     pub(super) phase: Phase,
@@ -29,6 +29,14 @@ pub(super) enum Phase {
     Connected,
     /// Closed, but its last packets have not been taken.
     Closing,
+}
+
+/// What may have made the server close.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Suspect {
+    Request(Ticket),
+    /// The PUBREL of an abandoned message. A server without QoS 2 closes on that too.
+    Release(PacketId),
 }
 
 impl Connection {
@@ -194,7 +202,7 @@ impl Client {
     pub(super) fn violation(&mut self, error: Error) {
         let ticket = match error.kind() {
             ErrorKind::WrongAck(id) => {
-                crate::wire::PacketId::new(id).ok().and_then(|id| self.endpoint.ticket_of(id))
+                PacketId::new(id).ok().and_then(|id| self.endpoint.ticket_of(id))
             }
             _ => None,
         };
@@ -233,10 +241,12 @@ impl Client {
         }
 
         self.endpoint.peer.limits = self.config.server_limits;
-        let suspect = self
-            .subscriptions
-            .disconnect(&mut self.endpoint)
-            .or_else(|| self.endpoint.oldest_unanswered());
+        let request = self.subscriptions.disconnect(&mut self.endpoint);
+        // In the order that a new connection sends them.
+        let suspect =
+            (self.endpoint.outbound.oldest_abandoned().map(Suspect::Release)).or_else(|| {
+                request.or_else(|| self.endpoint.oldest_unanswered()).map(Suspect::Request)
+            });
         if was_connected && !matches!(cause, CloseCause::Requested | CloseCause::DrainTimedOut) {
             self.blame(suspect);
         }
@@ -248,16 +258,15 @@ impl Client {
     }
 
     /// Counts a lost connection against the oldest request that it left unanswered.
-    fn blame(&mut self, suspect: Option<Ticket>) {
-        let before = self
-            .suspect
-            .filter(|&(ticket, _)| Some(ticket) == suspect)
-            .map_or(0, |(_, count)| count);
-        self.suspect = suspect.map(|ticket| (ticket, before.saturating_add(1)));
-        if let (Some((ticket, count)), Some(limit)) = (self.suspect, self.config.give_up_after)
-            && count >= limit.get()
-        {
-            self.abandon(ticket);
+    fn blame(&mut self, suspect: Option<Suspect>) {
+        let before =
+            self.suspect.filter(|&(last, _)| Some(last) == suspect).map_or(0, |(_, count)| count);
+        let count = before.saturating_add(1);
+        self.suspect = suspect.map(|suspect| (suspect, count));
+        match suspect.filter(|_| self.config.give_up_after.is_some_and(|it| count >= it.get())) {
+            Some(Suspect::Request(ticket)) => _ = self.abandon(ticket),
+            Some(Suspect::Release(id)) => self.endpoint.outbound.retire(id),
+            None => {}
         }
     }
 }

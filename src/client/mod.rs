@@ -62,13 +62,13 @@ use core::fmt;
 use core::num::NonZeroU64;
 use core::time::Duration;
 
-use self::connection::{Connection, Phase, connected};
+use self::connection::{Connection, Phase, Suspect, connected};
 use self::identity::Identity;
 use self::subscriptions::Subscriptions;
 use crate::Instant;
 use crate::packet::{Frame, Packet, Subscription};
 use crate::session::{ConfigError, Endpoint, Limits, PeerLimits, Pending, Receiver, RestoreError};
-use crate::session::{ONLY_SESSION, Ticket, Transmit};
+use crate::session::{ONLY_SESSION, Transmit};
 use crate::store::{Journal, Kind, Machine, Record, Saved};
 use crate::time::Clock;
 use crate::wire::{PacketType, ReasonCode};
@@ -98,7 +98,7 @@ pub struct Client {
     subscriptions: Subscriptions,
     connection: Option<Connection>,
     /// The oldest unanswered request when the last connections ended, and how many that were.
-    suspect: Option<(Ticket, u32)>,
+    suspect: Option<(Suspect, u32)>,
 }
 
 impl Client {

@@ -66,7 +66,7 @@ enum Awaits {
     PubAck,
     PubRec,
     PubComp(ReasonCode),
-    /// SUBACK or UNSUBACK: the id is only reserved here.
+    /// SUBACK, UNSUBACK or the session's end: the id is only reserved here.
     Other,
 }
 
@@ -382,9 +382,27 @@ impl<T> Outbound<T> {
         }
     }
 
+    /// The oldest abandoned exchange whose PUBREL has no answer.
+    pub(crate) fn oldest_abandoned(&self) -> Option<PacketId> {
+        let released = self.flights.iter().filter(|(_, flight)| {
+            flight.item.is_none() && matches!(flight.awaits, Awaits::PubComp(_))
+        });
+        released.min_by_key(|(_, flight)| flight.order).map(|(id, _)| id)
+    }
+
+    /// Sends no more PUBREL for that exchange. Its id stays reserved until the session ends.
+    pub(crate) fn retire(&mut self, id: PacketId) {
+        if let Some(flight) = self.flights.get_mut(id) {
+            flight.awaits = Awaits::Other;
+            self.messages -= 1;
+        }
+    }
+
     /// Ends the session. Gives the messages, oldest first, with how often each was sent.
     pub(crate) fn clear(&mut self, journal: &mut Journal) -> Vec<(T, u32)> {
-        let ids = self.ids_in_order();
+        let mut ids = self.ids_in_order();
+        let reserved = self.flights.iter().filter(|(_, flight)| flight.awaits == Awaits::Other);
+        ids.extend(reserved.map(|(id, _)| id));
         self.turns = VecDeque::new();
         ids.into_iter()
             .filter_map(|id| {

@@ -62,7 +62,7 @@ fn a_restored_client_resumes_with_the_same_bytes_as_a_reconnect() {
 }
 
 #[test]
-fn a_restored_client_goes_on_with_the_packet_ids_where_it_stopped() {
+fn a_restored_client_does_not_reuse_an_id_that_is_in_flight() {
     let mut story = Story::durable(lasting(V3_1_1));
     story.connect(false);
     story.publish(1, "A");

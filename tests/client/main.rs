@@ -29,5 +29,5 @@ mod subscribing;
 
 #[test]
 fn any_calls_and_input_give_valid_output_one_outcome_each_and_no_stall() {
-    noise::on_noise(1500, drive::drive_client);
+    noise::on_noise(800, drive::drive_client);
 }

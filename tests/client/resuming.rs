@@ -253,3 +253,23 @@ fn an_abandoned_qos_2_message_is_released_and_not_published_again() {
     story.is_silent();
     assert_eq!(story.outcomes(), [(ticket, Err(Abandoned))]);
 }
+
+#[test]
+fn a_server_that_closes_on_every_qos_2_packet_causes_no_endless_loop_and_costs_one_message() {
+    let mut story =
+        Story::online(with(lasting(V3_1_1), |it| it.give_up_after = NonZeroU32::new(2)));
+    let (bad, good) = (story.publish(2, "A"), story.publish(1, "B"));
+    for first_byte in [0x34, 0x3c, 0x62, 0x62] {
+        assert_eq!(story.output()[0], first_byte);
+        story.resume();
+    }
+    story.says("3a 06 00 01 74 00 02 42");
+    story.hears("40 02 00 02");
+    assert_eq!(story.outcomes(), [(bad, Err(Abandoned)), (good, ACKNOWLEDGED)]);
+
+    let uses_id_1_in_a_lap = |story: &mut Story| story.spend_ids(65_535).contains(&1);
+    assert!(!uses_id_1_in_a_lap(&mut story));
+    story.cut();
+    story.connect(false);
+    assert!(uses_id_1_in_a_lap(&mut story));
+}

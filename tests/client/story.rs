@@ -193,15 +193,17 @@ impl Story {
         self.client.subscribe(&[Subscription::new(filter, QoS::AtLeastOnce).unwrap()])
     }
 
-    /// Uses up `count` packet ids on messages that are acknowledged at once.
-    pub(crate) fn spend_ids(&mut self, count: usize) {
+    /// Uses `count` packet ids on messages that are acknowledged at once, and gives them.
+    pub(crate) fn spend_ids(&mut self, count: usize) -> Vec<u16> {
         let (message, now) = (message(1, ""), self.now);
-        for _ in 0..count {
+        let spend = |_| {
             self.client.publish(now, message.clone()).unwrap();
             let id = self.client.poll_transmit(now).unwrap().packet().id().unwrap();
             self.client.handle_packet(now, &Packet::PubAck(mqtt_machine::packet::Ack::new(id)));
             assert!(matches!(self.poll_event(), Some(Event::Published { outcome: Ok(_), .. })));
-        }
+            id.get()
+        };
+        (0..count).map(spend).collect()
     }
 
     /// Takes all events, gives those that `pick` wants, and keeps the others for later.
