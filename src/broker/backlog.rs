@@ -4,9 +4,9 @@ use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
 use core::time::Duration;
 
-use super::ConnectionId;
 use super::connections::Connections;
 use super::entry::Entry;
+use super::{Config, ConnectionId};
 use crate::Instant;
 use crate::session::{Queue, QueueLimits};
 
@@ -56,6 +56,13 @@ impl Backlog {
         {
             connection.holders += 1;
             connection.peer.link.hold_acks(true);
+        }
+    }
+
+    /// Starts the stall time of a queue that grew while nobody was there to drain it.
+    pub(super) fn watch(&mut self, now: Instant, config: &Config, connections: &mut Connections) {
+        if self.is_over_soft_limit(config.connection.queue) {
+            self.congest(now + config.stall_time, None, connections);
         }
     }
 

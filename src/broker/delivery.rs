@@ -242,9 +242,6 @@ impl<P: Policy> Broker<P> {
         let (now, key) = (self.clock.advance(now), connection.key);
         self.clear_stage();
         self.connections.get(connection).filter(|it| !it.at_end)?;
-        if self.shutdown.is_some() {
-            self.close_if_drained(key);
-        }
         let connection = &mut self.connections[key];
         let (link, session) = (&mut connection.peer.link, connection.session);
         if self.journal.is_stored(link.gate) {
@@ -263,6 +260,9 @@ impl<P: Policy> Broker<P> {
         }
         if !self.journal.is_stored(self.journal.latest()) {
             self.connections.await_store(key);
+        }
+        if self.shutdown.is_some() {
+            self.close_if_drained(key);
         }
         None
     }
@@ -356,7 +356,8 @@ impl<P: Policy> Broker<P> {
         self.offer_room(key);
     }
 
-    /// During a shutdown, closes a connection that has been sent everything.
+    /// During a shutdown, closes a connection that has been sent everything. It is asked only when
+    /// there is nothing to send, since retained messages wait in no queue.
     fn close_if_drained(&mut self, key: Key) {
         let connection = &self.connections[key];
         let is_drained = connection.session.is_none_or(|session| {

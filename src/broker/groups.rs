@@ -12,7 +12,7 @@ use super::backlog::Backlog;
 use super::entry::{Entry, Terms};
 use super::routing::Queue;
 use super::timers::{Alarm, Timer};
-use super::{Broker, DropCause, Policy, Recipient};
+use super::{Broker, DropCause, Policy, Recipient, WhenFull};
 use crate::server::CloseCause;
 use crate::store::{Kind, Put};
 use crate::topic::TopicFilter;
@@ -247,6 +247,8 @@ impl<P: Policy> Broker<P> {
         let Some(group) = self.groups.all.get_mut(&id) else { return };
         if group.connected == 0 {
             group.backlog.relieve(&mut self.connections);
+        } else if self.config.when_full == WhenFull::Refuse {
+            group.backlog.watch(now, &self.config, &mut self.connections);
         }
         self.timers.advance(Timer::Group(id), &mut group.alarm, group.backlog.deadline());
     }

@@ -8,7 +8,7 @@ use super::arena::Key;
 use super::hearing::{Subject, refusal};
 use super::sessions::Will;
 use super::timers::Timer;
-use super::{AuthVerdict, Broker, EndCause, Event, Login, Policy, Verdict, Who};
+use super::{AuthVerdict, Broker, EndCause, Event, Login, Policy, Verdict, WhenFull, Who};
 use crate::Instant;
 use crate::packet::{Connect, Frame, Packet, PropertiesBuf};
 use crate::server::{CloseCause, Phase, session_expiry};
@@ -264,6 +264,11 @@ impl<P: Policy> Broker<P> {
         peer.accept(self.clock.now(), connack);
         peer.link.gate = if must_be_stored { self.journal.latest() } else { 0 };
         self.set_connection_timer(key);
+        if self.sessions[session].when_full == WhenFull::Refuse
+            && let Some(traffic) = self.sessions.traffic_mut(session)
+        {
+            traffic.backlog.watch(self.clock.now(), &self.config, &mut self.connections);
+        }
         self.set_session_timer(session);
         self.replay(key, session);
         self.rejoin_groups(session);

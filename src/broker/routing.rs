@@ -263,7 +263,10 @@ impl<P: Policy> Broker<P> {
             }
             return;
         }
-        if !destination.has_room(room, self.held.queued_bytes) {
+        // Its room was found before anything changed, and a group's copy may have come since.
+        let is_promised =
+            destination.when_full == WhenFull::Refuse && qos != QoS::AtMostOnce && !origin.is_will;
+        if !is_promised && !destination.has_room(room, self.held.queued_bytes) {
             if !self.make_room(queue, qos, room) {
                 let recipient = self.recipient(queue);
                 return self.events.push_drop(

@@ -293,6 +293,8 @@ impl<P: Policy> Broker<P> {
         let expired = self.sessions.traffic_mut(key).map(|it| it.backlog.queue.sweep(now));
         for entry in expired.into_iter().flatten() {
             self.drop_entry(Queue::Session(key), entry, DropCause::Expired);
+            // What stood behind it may need no place in the window.
+            self.sessions[key].connection.into_iter().for_each(|it| self.connections.wake(it));
         }
         let is_stalled =
             self.sessions.traffic_mut(key).is_some_and(|Traffic { backlog, .. }| {
