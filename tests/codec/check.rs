@@ -5,20 +5,16 @@ pub(crate) use mqtt_machine::packet::*;
 pub(crate) use mqtt_machine::wire::ErrorKind::*;
 pub(crate) use mqtt_machine::wire::*;
 pub(crate) use mqtt_machine::{TopicFilter, TopicName};
-use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) use crate::hex::hex;
 pub(crate) use crate::invariants::*;
+pub(crate) use crate::seeded::seeded;
 
 pub(crate) const MALFORMED: u8 = 0x81;
 pub(crate) const PROTOCOL_ERROR: u8 = 0x82;
 
 /// An error's kind, field, offset, rule and reason code.
 pub(crate) type Fault<'a> = (ErrorKind, Field, usize, &'a str, u8);
-
-pub(crate) fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1883), failure_persistence: None, ..Config::default() }
-}
 
 /// The one packet in `bytes`, or its error.
 #[track_caller]

@@ -8,6 +8,8 @@ mod invariants;
 #[expect(unreachable_pub, reason = "the fuzz package exports it")]
 #[path = "../support/reference.rs"]
 mod reference;
+#[path = "../support/seeded.rs"]
+mod seeded;
 
 mod check;
 

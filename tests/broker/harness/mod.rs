@@ -3,6 +3,7 @@
 //! A message is written as a line of words: its topic, its payload (`-` for none), and then any of
 //! `q1`, `q2`, `retain`, `dup`, `expiry=SECONDS` and `ids=ID,ID`.
 
+mod app;
 mod hello;
 mod net;
 mod peer;
@@ -10,6 +11,7 @@ mod rules;
 
 pub(crate) use std::time::Duration;
 
+pub(crate) use app::App;
 pub(crate) use hello::{Hello, hello};
 pub(crate) use mqtt_machine::Version::{V3_1, V3_1_1, V5};
 pub(crate) use mqtt_machine::broker::{Config, DropCause, EndCause, Event, Verdict, WhenFull};

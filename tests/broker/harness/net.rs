@@ -29,6 +29,13 @@ impl Net {
         Self { broker: broker.into(), now, ready, events }
     }
 
+    /// A broker whose queues hold this many messages.
+    pub(crate) fn with_queues(when_full: WhenFull, messages: usize) -> Self {
+        Self::with(|config| {
+            (config.when_full, config.connection.queue.messages) = (when_full, messages)
+        })
+    }
+
     pub(crate) fn broker(&self) -> RefMut<'_, Broker<Rules>> {
         self.broker.borrow_mut()
     }
@@ -127,6 +134,12 @@ impl Net {
         series(pattern, numbers).iter().for_each(|line| self.publish(line));
     }
 
+    /// Answers the oldest question that the policy put off.
+    pub(crate) fn resolve(&self, verdict: Verdict) {
+        let question = self.rules().open.pop_front().expect("no question is open");
+        self.broker().resolve(self.now(), question, verdict);
+    }
+
     /// All events so far.
     pub(crate) fn events(&self) -> Vec<Event> {
         self.events.borrow_mut().extend(std::iter::from_fn(|| self.broker().poll_event()));
@@ -150,8 +163,11 @@ impl Net {
     pub(super) fn output(&self, id: ConnectionId) -> Vec<Frame> {
         let (mut broker, mut ready) = (self.broker(), self.ready.borrow_mut());
         let mut frames = Vec::new();
-        ready.extend(std::iter::from_fn(|| broker.poll_ready()));
-        if ready.remove(&id) {
+        loop {
+            ready.extend(std::iter::from_fn(|| broker.poll_ready()));
+            if !ready.remove(&id) {
+                return frames;
+            }
             while let Some(transmit) = broker.poll_transmit(self.now(), id) {
                 let mut bytes = bytes::BytesMut::new();
                 transmit.write(&mut bytes);
@@ -159,6 +175,5 @@ impl Net {
                 frames.push(frame.unwrap().unwrap());
             }
         }
-        frames
     }
 }

@@ -11,7 +11,7 @@ use super::*;
 pub(crate) struct Peer<'a> {
     net: &'a Net,
     pub(crate) id: ConnectionId,
-    version: Version,
+    pub(super) version: Version,
     unread: RefCell<VecDeque<Frame>>,
     next_id: Cell<PacketId>,
 }
