@@ -8,13 +8,10 @@ pub mod invariants;
 pub mod peer;
 #[path = "../../tests/support/reference.rs"]
 pub mod reference;
-<<<<<<< HEAD
 #[path = "../../tests/support/drive/server.rs"]
 pub mod server;
-=======
 #[path = "../../tests/support/storm/mod.rs"]
 pub mod storm;
->>>>>>> 074466e (Test the rest of the broker, against models, and under a fuzzer)
 
 use mqtt_machine::{Decoder, Version};
 
