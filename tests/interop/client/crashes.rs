@@ -1,6 +1,8 @@
 //! A storing client is killed ten times in the middle of QoS 2 traffic.
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::thread::sleep;
+use std::time::Duration;
 
 use tempfile::{TempDir, tempdir};
 
@@ -17,8 +19,8 @@ fn lines_of_life(life: usize) -> Range<usize> {
     life * LINES_PER_LIFE..(life + 1) * LINES_PER_LIFE
 }
 
-/// Feeds `publisher` a life's lines, a few at a time, and returns once `subscriber` has printed
-/// a random one of the early ones.
+/// Feeds `publisher` a life's lines, a few at a time, and returns soon after `subscriber` has
+/// printed a random one of the early ones.
 fn stir(life: usize, publisher: &mut Process, subscriber: &Process, random: &mut fastrand::Rng) {
     let lines = lines_of_life(life);
     let awaited = lines.start + random.usize(..LINES_PER_LIFE / 2);
@@ -30,6 +32,8 @@ fn stir(life: usize, publisher: &mut Process, subscriber: &Process, random: &mut
         subscriber.has_printed(&awaited.to_string())
     });
     publisher.write(numbered_lines(next..lines.end));
+    // Or every kill would fall at the same point of the commit that follows printing.
+    sleep(Duration::from_micros(random.u64(..30_000)));
 }
 
 fn kill_a_publisher(version: &str, seed: u64) {
