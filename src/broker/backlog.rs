@@ -56,6 +56,10 @@ impl Backlog {
         {
             connection.holders += 1;
             connection.peer.link.hold_acks(true);
+            // Publishers that come and go during one long congestion must not make the set grow.
+            if congestion.waiters.len() > 2 * connections.len() {
+                congestion.waiters.retain(|&id| connections.get(id).is_some());
+            }
         }
     }
 

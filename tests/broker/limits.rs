@@ -174,6 +174,23 @@ fn a_peer_that_sends_and_never_reads_is_closed() {
 }
 
 #[test]
+fn the_last_subscriptions_still_work_after_a_thousand_have_come_and_gone() {
+    let net = Net::new();
+    let crowd: Vec<_> = (0..1100)
+        .map(|it| net.subscriber(hello(V5, &it.to_string()), &format!("t/{it}"), 0))
+        .collect();
+    let (plain, member) = (
+        net.subscriber(hello(V5, "a"), "t/+", 0),
+        net.subscriber(hello(V5, "b"), "$share/g/t/#", 0),
+    );
+    crowd.iter().for_each(Peer::cut);
+    net.publish("t/7 x");
+    assert_eq!([plain.messages(), member.messages()], [["t/7 x"]; 2]);
+    [plain, member].iter().for_each(Peer::cut);
+    assert_eq!((net.counters().filter_nodes, net.counters().sessions), (0, 0));
+}
+
+#[test]
 fn searches_for_stored_values_cannot_pile_up() {
     let net = Net::with(|config| config.max_subscriptions = 2);
     net.publish_series("{} x q1 retain", 0..2);

@@ -151,12 +151,66 @@ fn check_routing(steps: Vec<Step>) {
     }
 }
 
+/// Three lasting subscribers with small windows come and go while numbers are published.
+fn check_conservation(when_full: WhenFull, room: usize, steps: Vec<(u8, usize)>) {
+    // Each with its subscription id. A message thus makes two plain copies and one for the group.
+    const FILTERS: [&[(&str, u32)]; 3] =
+        [&[("t", 1)], &[("t", 2), ("$share/g/#", 9)], &[("$share/g/#", 9)]];
+    let net = Net::with_queues(when_full, room);
+    let lasting = |at: usize| hello(V5, &at.to_string()).lasting().receive_maximum(1 + at as u16);
+    let mut peers = [0, 1, 2].map(|at| net.join(lasting(at)));
+    for (peer, filters) in peers.iter().zip(FILTERS) {
+        filters
+            .iter()
+            .for_each(|&(filter, id)| assert_eq!(peer.subscribe_with_id(filter, 2, Some(id)), 2));
+    }
+    let (mut accepted, mut arrived) = (Vec::new(), BTreeSet::new());
+    let last_steps = [0, 1].into_iter().flat_map(|action| (0..3).map(move |at| (action, at)));
+    for (number, (action, at)) in steps.into_iter().chain(last_steps).enumerate() {
+        let mut lines = Vec::new();
+        match action {
+            0 => peers[at] = net.resume(lasting(at)),
+            1 => lines = peers[at].messages(),
+            2 => lines = peers[at].glance(),
+            3 => peers[at].cut(),
+            4 => net.wait(20),
+            _ => {
+                let routed = net
+                    .broker()
+                    .publish(net.now(), message(&format!("t {number} q{}", 1 + at % 2)));
+                accepted.extend(routed.ok().map(|_| number.to_string()));
+            }
+        }
+        for line in lines {
+            let is_new = arrived.insert((line.replace(" dup", ""), at));
+            assert!(is_new || line.contains("dup"), "{line} came twice");
+        }
+    }
+    let dropped = net.dropped(DropCause::Full);
+    assert!(when_full != WhenFull::Refuse || dropped.is_empty());
+    let payloads = arrived.iter().map(|(line, _)| line.split(' ').nth(1).unwrap().to_string());
+    let (mut accounted, mut owed) =
+        (Vec::from_iter(payloads.chain(dropped)), [&accepted[..]; 3].concat());
+    accounted.sort();
+    owed.sort();
+    assert_eq!(accounted, owed);
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 
     #[test]
     fn routing_agrees_with_a_naive_model(steps in vec(step(), 1..60)) {
         check_routing(steps);
+    }
+
+    #[test]
+    fn every_copy_of_an_accepted_message_arrives_or_is_reported(
+        when_full in select(&[WhenFull::Refuse, WhenFull::DropOldest, WhenFull::DropNewest][..]),
+        room in 1..6usize,
+        steps in vec((0..9u8, 0..3usize), 1..80),
+    ) {
+        check_conservation(when_full, room, steps);
     }
 
     #[test]

@@ -210,6 +210,23 @@ fn a_publisher_that_is_closed_still_gets_the_acknowledgements_that_were_held() {
 }
 
 #[test]
+fn publishers_that_come_and_go_do_not_release_one_that_stays() {
+    let net = Net::with_queues(WhenFull::Refuse, 100);
+    let slow = net.subscriber(hello(V5, "slow"), "t", 1);
+    net.publish_series("t {} q1", 0..50);
+    let steady = net.connect(V5, "steady");
+    steady.post("t x q1");
+    for _ in 0..20 {
+        let passing = net.connect(V5, "passing");
+        passing.post("t x q1");
+        passing.cut();
+    }
+    steady.expect("");
+    assert_eq!(slow.messages().len(), 71);
+    steady.expect("40 02 00 01");
+}
+
+#[test]
 fn a_will_is_not_refused_but_uses_a_bounded_reserve() {
     let net = Net::with_queues(WhenFull::Refuse, 2);
     away(&net, "c");
