@@ -1,9 +1,9 @@
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::vec;
 
 use crate::wire::PacketId;
 
-/// A set of packet ids, as the words of a bitmap that are not zero.
+/// A set of packet ids, as a bitmap that is only partly there.
 ///
 /// The peer chooses the ids. Mostly they are a short run, which two words hold with no search.
 #[derive(Default)]
@@ -11,12 +11,21 @@ pub(super) struct IdSet {
     /// One word with an even number and one with an odd.
     near: [u64; 2],
     numbers: [u16; 2],
-    /// The other words, by their numbers.
+    /// All words, while an id is in neither of those.
     far: Option<Box<Far>>,
 }
 
-#[derive(Default)]
-struct Far(BTreeMap<u16, u64>);
+struct Far {
+    words: Box<[u64]>,
+    len: usize,
+}
+
+impl Far {
+    #[cold]
+    fn empty() -> Box<Self> {
+        Box::new(Self { words: vec![0; 1024].into(), len: 0 })
+    }
+}
 
 /// An id's word, the place of that word if it is near, and the id's bit.
 #[inline]
@@ -35,10 +44,7 @@ impl IdSet {
     pub(super) fn contains(&self, id: PacketId) -> bool {
         let (number, place, bit) = locate(id);
         (self.numbers[place] == number && self.near[place] & bit != 0)
-            || self
-                .far
-                .as_ref()
-                .is_some_and(|far| far.0.get(&number).is_some_and(|word| word & bit != 0))
+            || self.far.as_ref().is_some_and(|far| far.words[usize::from(number)] & bit != 0)
     }
 
     #[inline]
@@ -62,9 +68,9 @@ impl IdSet {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = PacketId> {
-        let words =
-            self.numbers.iter().zip(&self.near).chain(self.far.iter().flat_map(|far| &far.0));
-        words.flat_map(|(&number, &word)| {
+        let far = self.far.iter().flat_map(|far| (0..).zip(&far.words));
+        let words = self.numbers.into_iter().zip(&self.near).chain(far);
+        words.filter(|&(_, &word)| word != 0).flat_map(|(number, &word)| {
             (0..64)
                 .filter(move |bit| word >> bit & 1 != 0)
                 .filter_map(move |bit| PacketId::new(number * 64 + bit).ok())
@@ -72,16 +78,20 @@ impl IdSet {
     }
 
     fn insert_far(&mut self, number: u16, bit: u64) {
-        *self.far.get_or_insert_default().0.entry(number).or_default() |= bit;
+        let far = self.far.get_or_insert_with(Far::empty);
+        let word = &mut far.words[usize::from(number)];
+        far.len += usize::from(*word & bit == 0);
+        *word |= bit;
     }
 
     fn remove_far(&mut self, number: u16, bit: u64) -> bool {
-        let Some(Far(words)) = self.far.as_deref_mut() else { return false };
-        let Some(word) = words.get_mut(&number).filter(|word| **word & bit != 0) else {
+        let number = usize::from(number);
+        let Some(far) = self.far.as_mut().filter(|far| far.words[number] & bit != 0) else {
             return false;
         };
-        *word ^= bit;
-        if *word == 0 && words.remove(&number).is_some() && words.is_empty() {
+        far.words[number] ^= bit;
+        far.len -= 1;
+        if far.len == 0 {
             self.far = None;
         }
         true
