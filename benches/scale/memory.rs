@@ -3,7 +3,7 @@
 use mqtt_machine::QoS;
 
 use crate::Row;
-use crate::rig::{BrokerRig, Way, device_topic, publish};
+use crate::rig::{BrokerRig, Login, Way, device_id, device_topic, publish};
 
 const fn row(name: &'static str, unit: &'static str, round: fn(usize) -> f64) -> Row {
     Row { name, unit, sizes: &[1_000_000], rounds: 1, round }
@@ -14,6 +14,7 @@ pub(crate) const ROWS: &[Row] = &[
     row("memory-resident", "MiB in the process", resident),
     row("memory-idle", "heap bytes per session", |size| per_session(size, false)),
     row("memory-after-traffic", "heap bytes per session", |size| per_session(size, true)),
+    row("memory-broadcast", "heap bytes per session, at the peak", broadcast),
     row("memory-after-churn", "heap KiB", after_churn),
 ];
 
@@ -39,6 +40,18 @@ fn per_session(size: usize, has_traffic: bool) -> f64 {
     let mut rig = BrokerRig::new(Way::Bytes);
     let heap = allocation_counter::measure(|| fill(&mut rig, size, has_traffic));
     heap.bytes_current as f64 / size as f64
+}
+
+/// One message at QoS 1 waits for every session at once.
+fn broadcast(size: usize) -> f64 {
+    let mut rig = BrokerRig::new(Way::Bytes);
+    let heap = allocation_counter::measure(|| {
+        let join = |number| rig.subscriber(&device_id(number), Login::LASTING, "fleet/all");
+        let last = (0..size).map(join).reduce(|_, later| later).unwrap();
+        rig.send(last, publish("fleet/all", b"now", QoS::AtLeastOnce));
+    });
+    assert_eq!(rig.remote.received, size);
+    heap.bytes_max as f64 / size as f64
 }
 
 /// Sessions, filters and retained values come and go, while one client stays.

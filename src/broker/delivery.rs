@@ -117,7 +117,7 @@ impl<P: Policy> Feed<'_, P> {
     #[inline(never)]
     fn take_drawn(&mut self) -> Option<Entry> {
         let ((held, wish), mut terms) =
-            (self.drawn.take()?, Terms { retain: true, ..Terms::default() });
+            (self.drawn.take()?, Terms { retain: true, ..Terms::PLAIN });
         terms.include(wish, &self.held.get(held).message);
         let cursor = self.extras.as_mut()?.cursors.front_mut()?;
         step_past(&mut cursor.from);

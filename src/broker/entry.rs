@@ -13,7 +13,6 @@ use crate::wire::QoS;
 pub(super) const ENTRY_COST: usize = 64;
 
 /// How a recipient gets a message.
-#[derive(Default)]
 pub(super) struct Terms {
     pub(super) qos: QoS,
     pub(super) retain: bool,
@@ -21,7 +20,7 @@ pub(super) struct Terms {
 }
 
 /// The terms that most entries do without. They are kept beside the held messages.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Details {
     pub(super) subscription_ids: SubscriptionIds,
     /// The group that chose this recipient, and takes the message back if it cannot have it.
@@ -29,6 +28,10 @@ pub(super) struct Details {
 }
 
 impl Terms {
+    /// At QoS 0, with nothing added.
+    pub(super) const PLAIN: Self =
+        Self { qos: QoS::AtMostOnce, retain: false, details: Details::NONE };
+
     /// Widens the terms by one more subscription that matches `message`.
     #[inline]
     pub(super) fn include(&mut self, Wish { options, id }: Wish, message: &Message) {
@@ -41,6 +44,9 @@ impl Terms {
 }
 
 impl Details {
+    pub(super) const NONE: Self =
+        Self { subscription_ids: SubscriptionIds::new_const(), group: None };
+
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.subscription_ids.is_empty() && self.group.is_none()

@@ -174,7 +174,7 @@ impl<P: Policy> Broker<P> {
         else {
             return false;
         };
-        let terms = Terms { qos: self.held.message(entry).qos(), ..Terms::default() };
+        let terms = Terms { qos: self.held.message(entry).qos(), ..Terms::PLAIN };
         let owner = Some(id).filter(|_| self.journal.is_on());
         group.backlog.queue.push_front(self.held.add_entry(
             entry.held,
@@ -284,7 +284,7 @@ impl<P: Policy> Broker<P> {
     }
 
     fn hand_over(&mut self, id: GroupId, entry: &Entry, key: Key, subscription: Key) {
-        let mut terms = Terms::default();
+        let mut terms = Terms::PLAIN;
         terms.details.group = Some(id);
         terms.include(self.routes.subscriptions[subscription].wish, self.held.message(entry));
         // Even a session that is not durable must give the message back after a crash.

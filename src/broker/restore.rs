@@ -176,7 +176,7 @@ impl<P: Policy> Broker<P> {
             let mut terms = Terms {
                 qos: fields.qos()?.max(QoS::AtLeastOnce),
                 retain: fields.bool()?,
-                details: Details { group, ..Details::default() },
+                details: Details { group, ..Details::NONE },
             };
             while !fields.0.is_empty() {
                 terms.details.subscription_ids.extend(fields.subscription_id()?);

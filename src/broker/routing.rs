@@ -164,17 +164,15 @@ impl<P: Policy> Broker<P> {
                 } else if self.policy.deliver(session.who(), message) {
                     session.target = targets.len() as u32;
                     // Filled in where it lies, which is much quicker than moving it there.
-                    targets.resize_with(targets.len() + 1, || Target {
-                        queue,
-                        terms: Terms::default(),
-                    });
+                    targets
+                        .resize_with(targets.len() + 1, || Target { queue, terms: Terms::PLAIN });
                     targets[session.target as usize].terms.include(subscriber.wish, message);
                 }
             }
             for &id in route.groups.iter().flat_map(|groups| groups.iter()) {
                 targets.push(Target {
                     queue: Queue::Group(id),
-                    terms: Terms { qos: message.qos(), ..Terms::default() },
+                    terms: Terms { qos: message.qos(), ..Terms::PLAIN },
                 });
             }
         }
@@ -247,9 +245,12 @@ impl<P: Policy> Broker<P> {
 
     fn any_refuses(&mut self, targets: &[Target], room: &Room) -> bool {
         targets.iter().filter(|target| target.terms.qos != QoS::AtMostOnce).any(|target| {
-            destination!(self, target.queue).is_some_and(|it| {
-                it.when_full == WhenFull::Refuse && !it.has_room(room, self.held.queued_bytes)
-            })
+            let is_empty =
+                matches!(target.queue, Queue::Session(key) if self.sessions.traffic(key).is_none());
+            (!is_empty || room.total.is_some())
+                && destination!(self, target.queue).is_some_and(|it| {
+                    it.when_full == WhenFull::Refuse && !it.has_room(room, self.held.queued_bytes)
+                })
         })
     }
 

@@ -36,6 +36,8 @@ struct Log {
     machine: Machine,
     /// The record being written, or nothing.
     open: Vec<u8>,
+    /// The size of the last record, as a guess at the next one's.
+    last_len: usize,
     /// The sizes of the sealed records that are not yet stored.
     unstored: VecDeque<usize>,
     unstored_bytes: usize,
@@ -79,6 +81,7 @@ impl Journal {
         let log = Log {
             machine,
             open: Vec::new(),
+            last_len: 0,
             unstored: VecDeque::new(),
             unstored_bytes: 0,
             max_unstored_bytes,
@@ -125,8 +128,10 @@ impl Journal {
     /// Makes sure that a record is coming, even one with no change but the clock's.
     #[inline]
     pub(crate) fn touch(&mut self) -> Option<&mut Vec<u8>> {
-        let open = &mut self.log.as_mut()?.open;
+        const MOST_RESERVED: usize = 64 << 10;
+        let Log { open, last_len, .. } = self.log.as_deref_mut()?;
         if open.is_empty() {
+            open.reserve(MOST_RESERVED.min(*last_len));
             open.resize(HEADER_LEN, 0);
             self.latest += 1;
         }
@@ -157,6 +162,7 @@ impl Journal {
             out.put_instant(now);
             out.put_u8(log.machine as u8);
         });
+        log.last_len = bytes.len();
         log.unstored.push_back(bytes.len());
         log.unstored_bytes += bytes.len();
         Some(Record::seal(bytes, self.latest, false))

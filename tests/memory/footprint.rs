@@ -1,8 +1,10 @@
 //! What the machines keep on the heap.
 
-use mqtt_machine::QoS;
+use mqtt_machine::{Packet, QoS};
 
-use crate::rig::{Batch, BrokerRig, ClientRig, Login, Way, device_topic, publish, publishes};
+use crate::rig::{
+    Batch, BrokerRig, ClientRig, Login, Way, device_filter, device_topic, publish, publishes,
+};
 
 /// The bytes that `work` allocates and does not free.
 fn kept(work: impl FnOnce()) -> i64 {
@@ -29,6 +31,40 @@ fn memory_comes_back_after_churn() {
     let mut rig = BrokerRig::new(Way::Bytes);
     let kept = kept(|| rig.churn(30_000));
     assert!(kept < 4 << 20, "{kept} bytes");
+}
+
+#[test]
+fn subscriptions_and_groups_outlast_the_shrinking_of_the_tree() {
+    let mut rig = BrokerRig::new(Way::Bytes);
+    let plain = rig.subscriber("plain", Login::CLEAN, "a/+");
+    rig.subscriber("beside", Login::CLEAN, "$share/one/a/+");
+    rig.subscriber("alone", Login::CLEAN, "$share/two/a/#");
+    let filters = Vec::from_iter((0..2_000).map(device_filter));
+    let taken = kept(|| filters.iter().for_each(|filter| rig.subscribe(plain, filter)));
+    let returned = -kept(|| filters.iter().for_each(|filter| rig.unsubscribe(plain, filter)));
+    assert!(returned > taken / 2, "{returned} of {taken} bytes");
+
+    rig.send(plain, publish("a/b", b"x", QoS::AtLeastOnce));
+    assert_eq!(rig.remote.received, 3);
+    rig.unsubscribe(plain, "a/+");
+    rig.send(plain, publish("a/b", b"x", QoS::AtLeastOnce));
+    assert_eq!(rig.remote.received, 3 + 2);
+}
+
+#[test]
+fn memory_comes_back_within_two_keep_alives_of_a_broadcast() {
+    let mut rig = BrokerRig::new(Way::Bytes);
+    let devices = rig.fleet(2_000);
+    devices.iter().for_each(|&device| rig.subscribe(device, "all"));
+    let taken = kept(|| rig.send(devices[0], publish("all", b"x", QoS::AtLeastOnce)));
+    let returned = -kept(|| {
+        for _ in 0..2 {
+            devices.iter().for_each(|&device| rig.send(device, Packet::PingReq));
+            rig.wait(60);
+        }
+    });
+    assert_eq!((rig.remote.received, rig.broker.counters().connections), (2_000, 2_000));
+    assert!(returned > taken * 3 / 4, "{returned} of {taken} bytes");
 }
 
 #[test]

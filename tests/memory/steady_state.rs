@@ -83,6 +83,16 @@ fn aliases_expiry_and_subscription_ids_cost_a_broker_no_allocation() {
 }
 
 #[test]
+fn durability_allocates_for_each_record_and_not_for_each_message() {
+    let mut rig = BrokerRig::new(Way::Durable);
+    rig.log.reserve(1 << 20);
+    rig.subscriber("subscriber", Login::LASTING, "meter/#");
+    let counted = routed(&mut rig, QoS::AtLeastOnce, Properties::EMPTY) * f64::from(WINDOW);
+    assert!(counted <= f64::from(WINDOW + 4), "{counted} for a window of {WINDOW}");
+    assert_eq!(rig.remote.received, MESSAGES);
+}
+
+#[test]
 fn a_shared_group_costs_no_allocation() {
     for qos in EVERY_QOS {
         let mut rig = BrokerRig::new(Way::Bytes);
