@@ -1,6 +1,8 @@
 //! Publisher and subscriber each lose their connection again and again.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::thread::sleep;
+use std::time::Duration;
 
 use super::relay::Relay;
 use super::*;
@@ -16,8 +18,7 @@ fn through_cuts(flags: &str, seed: u64) -> String {
 
     let mut publisher = client(relays[1].address, &format!("pub -t cut -l -c -i out {flags}"));
     publisher.write(numbered_lines(0..COUNT));
-    // One wait for all would be too short on a busy machine.
-    (0..COUNT).step_by(500).for_each(|number| subscriber.await_line(&number.to_string()));
+    await_most(&subscriber);
     publisher.succeeds();
     mosquitto_pub(broker.address(), "-t cut -q 2 -m end").succeeds();
     subscriber.await_line("end");
@@ -25,8 +26,19 @@ fn through_cuts(flags: &str, seed: u64) -> String {
     subscriber.stdout().replace("end\n", "")
 }
 
+/// Waits in steps, as one wait for all would be too short on a busy machine.
+fn await_most(subscriber: &Process) {
+    for count in (0..COUNT).step_by(500) {
+        wait_until("more messages", || {
+            // Counting is costly, and would starve the programs under test.
+            sleep(Duration::from_millis(50));
+            subscriber.stdout().lines().collect::<HashSet<_>>().len() > count
+        });
+    }
+}
+
 fn assert_all_arrive(output: &str) {
-    let arrived: BTreeSet<usize> = output.lines().map(|line| line.parse().unwrap()).collect();
+    let arrived: HashSet<usize> = output.lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!((0..COUNT).find(|number| !arrived.contains(number)), None);
     assert_eq!(arrived.len(), COUNT);
 }
@@ -57,7 +69,10 @@ fn at_qos_1_a_publisher_needs_no_lasting_session() {
     let relay = Relay::start(broker.address(), 5, 100..20_000);
     let subscriber = client(broker.address(), "sub -t cut -q 1");
     await_subscription(&broker, "cut");
-    client(relay.address, "pub -t cut -l -q 1").write(numbered_lines(0..COUNT)).succeeds();
+    let mut publisher = client(relay.address, "pub -t cut -l -q 1");
+    publisher.write(numbered_lines(0..COUNT));
+    await_most(&subscriber);
+    publisher.succeeds();
     mosquitto_pub(broker.address(), "-t cut -q 1 -m end").succeeds();
     subscriber.await_line("end");
     assert!(relay.cuts() >= 5);
