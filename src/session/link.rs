@@ -26,6 +26,7 @@ pub(crate) struct Link {
     pub(super) receive_maximum: u16,
     /// The record that must be stored before anything is sent.
     pub(crate) gate: u64,
+    /// Whether the packet that opens the conversation, CONNECT or CONNACK, may have left.
     pub(crate) has_sent: bool,
     pub(crate) control: ControlQueue,
     pub(super) acks: Acks,
