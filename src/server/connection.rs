@@ -171,7 +171,8 @@ impl Connection {
     ///
     /// # Errors
     /// If no login awaits an answer, or the CONNACK would be invalid, too large for the client,
-    /// or have response information that it did not ask for.
+    /// or have response information that it did not ask for. Limits belong in [`Config::limits`],
+    /// which is what is enforced, and are refused here.
     pub fn accept(&mut self, now: Instant, properties: Properties<'_>) -> Result<(), Error> {
         if self.peer.phase != Phase::Login || !self.is_our_turn() {
             return Err(self.out_of_turn(PacketType::ConnAck));
@@ -181,6 +182,9 @@ impl Connection {
         }
         if !self.wants_response_information && properties.response_information().is_some() {
             return Err(ErrorKind::MisplacedProperty.in_property(PropertyId::ResponseInformation));
+        }
+        if let Some(limit) = Limits::PROPERTIES.into_iter().find(|&id| properties.contains(id)) {
+            return Err(ErrorKind::MisplacedProperty.in_property(limit));
         }
         let mut all = PropertiesBuf::default();
         all.copy_from(properties)?;
@@ -253,8 +257,8 @@ impl Connection {
     /// are converted for 3.1.1, and a refused 3.1 client is closed.
     ///
     /// # Errors
-    /// If the connection is not open, there is not one valid result for each filter, or the answer
-    /// is too large for the client.
+    /// If the connection is not open, there is not one valid result for each filter, one grants a
+    /// filter that [`Config::limits`] rules out, or the answer is too large for the client.
     pub fn answer(&mut self, request: &Frame, results: &[ReasonCode]) -> Result<(), Error> {
         let (packet, id, filters) = match request.packet() {
             Packet::Subscribe(asked) => (PacketType::SubAck, asked.id, asked.subscriptions.len()),
@@ -264,6 +268,11 @@ impl Connection {
         self.open_link().ok_or(ErrorKind::OutOfTurn)?;
         if results.len() != filters {
             return Err(Error::new(ErrorKind::WrongAck(id.get())).in_packet(Some(packet), None));
+        }
+        if let Packet::Subscribe(asked) = request.packet() {
+            let mut granted =
+                asked.subscriptions.iter().zip(results).filter(|it| it.1.is_success());
+            granted.try_for_each(|(wanted, _)| self.config.limits.check_filter(wanted.filter))?;
         }
         match self.peer.unspeakable(packet, results) {
             Some(refusal) => self.end(CloseCause::Refused(refusal)),
@@ -309,7 +318,10 @@ impl Connection {
     fn send_auth(&mut self, reason: ReasonCode, data: &[u8]) -> Result<(), Error> {
         match (self.peer.phase, reason) {
             (Phase::Open, _) | (Phase::Login, ReasonCode::ContinueAuthentication) => {
-                self.peer.send_auth(reason, data)?
+                let sent = self.peer.send_auth(reason, data);
+                sent.map_err(|it| {
+                    it.in_packet(Some(PacketType::Auth), Some(self.peer.link.version))
+                })?
             }
             _ => return Err(self.out_of_turn(PacketType::Auth)),
         }

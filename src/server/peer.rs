@@ -7,7 +7,7 @@ use core::time::Duration;
 use super::{CloseCause, Config};
 use crate::Instant;
 use crate::packet::{
-    ConnAck, Connect, Disconnect, Frame, Packet, Properties, PropertiesBuf, SubAck,
+    ConnAck, Connect, Disconnect, Frame, Packet, Place, Properties, PropertiesBuf, SubAck,
 };
 use crate::session::{AuthData, Authentication, Inbox, LINGER, Limits, Link, whole_seconds};
 use crate::store::Journal;
@@ -284,6 +284,8 @@ impl Peer {
     fn farewell(&self, reason: ReasonCode, properties: Properties<'_>) -> Option<Frame> {
         use ReasonCode::*;
         let version = self.link.version;
+        // A CONNACK could carry more, but only to a client that asked for it.
+        properties.check(Place::Disconnect, version).ok()?;
         let packet = if self.phase == Phase::Open {
             let is_valid =
                 reason.is_valid_in(PacketType::Disconnect, version) && reason != DisconnectWithWill;

@@ -39,6 +39,18 @@ impl Limits {
         subscription_ids: true,
     };
 
+    /// The properties that announce limits.
+    pub(crate) const PROPERTIES: [PropertyId; 8] = [
+        PropertyId::ReceiveMaximum,
+        PropertyId::MaximumPacketSize,
+        PropertyId::TopicAliasMaximum,
+        PropertyId::MaximumQoS,
+        PropertyId::RetainAvailable,
+        PropertyId::WildcardsAvailable,
+        PropertyId::SharedSubscriptionsAvailable,
+        PropertyId::SubscriptionIdsAvailable,
+    ];
+
     /// These limits, tightened by what a CONNECT or CONNACK announces.
     pub(crate) fn within(self, announced: Properties<'_>) -> Self {
         Self {

@@ -82,7 +82,9 @@ pub(super) fn broken_by(
         }
         (UnknownProperty(_) | MisplacedProperty, ..) => ["", "§2.2.2.2"],
         (MissingProperty, Some(Connect), _) => ["", "§3.1.2.11.10"],
-        (MissingProperty, Some(ConnAck), _) => ["", "MQTT-3.2.2-16"],
+        (MissingProperty, _, Some(Field::Property(PropertyId::AssignedClientId))) => {
+            ["", "MQTT-3.2.2-16"]
+        }
         (MissingProperty, ..) => ["", "§3.15.2.2.2"],
         (PacketTooLarge { .. }, ..) => ["", "§3.1.2.11.4"],
         (NotInVersion(_) | BufferTooSmall(_), ..) => [""; 2],
@@ -93,6 +95,7 @@ pub(super) fn broken_by(
         (OutOfTurn, Some(ConnAck), Some(Field::ConnAckFlags)) => ["MQTT-3.2.2-1", "MQTT-3.2.2-2"],
         (OutOfTurn, Some(ConnAck), _) => ["§3.2", "MQTT-3.2.0-2"],
         (OutOfTurn, Some(Auth), _) => ["", "§4.12"],
+        (OutOfTurn, None, _) => [""; 2],
         (OutOfTurn, ..) => ["", "MQTT-3.1.2-30"],
         (WrongSender(Role::Client), _, Some(Field::Property(_))) => ["", "MQTT-3.3.4-6"],
         (WrongSender(Role::Server), _, Some(Field::Property(_))) => ["", "MQTT-3.14.2-2"],
