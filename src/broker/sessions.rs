@@ -217,6 +217,8 @@ impl Sessions {
         let (session, traffic) = &mut self.all[key];
         let traffic = traffic.take_if(|it| is_wanted(it))?;
         session.next_packet_id = traffic.outbound.next_id();
+        // Not before, since a group that it has left may still take a message back.
+        session.extras.take_if(|it| it.cursors.is_empty() && it.groups.is_empty());
         Some(traffic)
     }
 

@@ -27,6 +27,19 @@ fn a_session_with_one_subscription_takes_well_under_a_kibibyte() {
 }
 
 #[test]
+fn a_session_keeps_nothing_of_its_search_for_retained_messages() {
+    let [without, with] = [&b""[..], b"x"].map(|value| {
+        let mut rig = BrokerRig::new(Way::Bytes);
+        let publisher = rig.connect("publisher", Login::CLEAN);
+        (0..1_000).for_each(|number| rig.retain(publisher, &device_topic(number), value));
+        let kept = kept(|| drop(rig.fleet(1_000)));
+        assert_eq!(rig.remote.received, 1_000 * value.len());
+        kept / 1_000
+    });
+    assert!(with <= without + 8, "{with} bytes, against {without}");
+}
+
+#[test]
 fn memory_comes_back_after_churn() {
     let mut rig = BrokerRig::new(Way::Bytes);
     let kept = kept(|| rig.churn(30_000));
