@@ -258,7 +258,6 @@ impl Client {
             && let Some(link) = connected(&mut self.connection)
         {
             self.subscriptions.send(link, &mut self.endpoint);
-            self.note_renewals();
         }
         if self.connection.as_ref()?.drain.is_some() {
             self.endpoint.expire(now);

@@ -208,3 +208,18 @@ fn waiting_requests_are_bounded() {
     assert!(story.abandon(tickets[7]));
     assert!(story.subscribe_to("t").is_ok());
 }
+
+#[test]
+fn a_subscription_that_the_new_connection_rules_out_is_reported_and_forgotten() {
+    let mut story = Story::online(clean(V5));
+    story.subscribe_to("#").unwrap();
+    story.output();
+    story.hears("90 04 00 01 00 01");
+    story.events();
+    story.cut();
+    story.connect_with(false, "28 00");
+    story.is_silent();
+    let result = Err(Unsupported(ReasonCode::WildcardSubscriptionsNotSupported));
+    assert_eq!(story.events(), [Event::Resubscribed { filter: "#".into(), result }]);
+    assert_eq!(story.subscriptions().count(), 0);
+}
