@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use mqtt_machine::ReasonCode::*;
 use mqtt_machine::client::CloseCause;
 
 use crate::Result;
@@ -58,8 +57,8 @@ impl Retry {
 
     /// The pause after a connection has ended, or the error to end with.
     pub(crate) fn after_close(&mut self, cause: &CloseCause) -> Result<Duration> {
-        let why = explain(cause);
-        if !may_pass(cause) {
+        let why = cause.to_string();
+        if !cause.is_transient() {
             return Err(why.into());
         }
         let was_busy = mem::take(&mut self.bytes_read) > HANDSHAKE_BYTES;
@@ -86,35 +85,4 @@ impl Retry {
         note(format_args!("{why}; trying again in {pause:.0?}"));
         pause
     }
-}
-
-/// A refused login would be refused again, and coming back after a takeover starts a fight.
-fn may_pass(cause: &CloseCause) -> bool {
-    match cause {
-        CloseCause::TransportClosed | CloseCause::ConnectTimeout | CloseCause::KeepAliveTimeout => {
-            true
-        }
-        CloseCause::Refused { reason, .. } | CloseCause::Disconnected { reason, .. } => matches!(
-            reason,
-            Success
-                | ServerUnavailable
-                | ServerBusy
-                | ServerShuttingDown
-                | KeepAliveTimeout
-                | QuotaExceeded
-                | MessageRateTooHigh
-                | ConnectionRateExceeded
-                | MaximumConnectTime
-        ),
-        _ => false,
-    }
-}
-
-fn explain(cause: &CloseCause) -> String {
-    let mut text = cause.to_string();
-    if let CloseCause::Refused { packet, .. } | CloseCause::Disconnected { packet, .. } = cause {
-        text.extend(packet.packet().properties().reason_string().map(|it| format!(": {it:?}")));
-    }
-    text.extend(cause.server_reference().map(|it| format!("; it points to {it:?}")));
-    text
 }

@@ -41,6 +41,9 @@ pub struct Config {
     /// A request is abandoned when this many connections in a row have ended with it as the oldest
     /// one unanswered, since it is then the likely cause. So, in its turn, is the PUBREL of an
     /// abandoned message. The default is 32; `None` never gives up.
+    ///
+    /// A connection that brought messages counts only a 32nd, since the answer may have been
+    /// behind them.
     pub give_up_after: Option<NonZeroU32>,
     /// The largest packet to take. 5.0 announces it. The default is the protocol's maximum.
     pub max_packet_size: u32,

@@ -21,6 +21,8 @@ pub(super) struct Connection {
     pub(super) drain: Option<(Frame, Instant)>,
     /// Whether the transport has ended, so that all that it brought is handled without pause.
     pub(super) at_end: bool,
+    /// Whether a live message came, so that an answer may merely have been behind others.
+    pub(super) brought_messages: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,6 +96,7 @@ impl Client {
             deadline: now + self.config.connect_timeout,
             drain: None,
             at_end: false,
+            brought_messages: false,
         });
     }
 
@@ -225,7 +228,8 @@ impl Client {
         else {
             return;
         };
-        let was_connected = connection.phase == Phase::Connected;
+        let (was_connected, was_busy) =
+            (connection.phase == Phase::Connected, connection.brought_messages);
         self.endpoint.inbound.disconnect(&mut connection.link);
         let last = last.and_then(|disconnect| fit(disconnect, &connection.link));
         let has_last_word = last.is_some();
@@ -248,7 +252,7 @@ impl Client {
                 request.or_else(|| self.endpoint.oldest_unanswered()).map(Suspect::Request)
             });
         if was_connected && !matches!(cause, CloseCause::Requested | CloseCause::DrainTimedOut) {
-            self.blame(suspect);
+            self.blame(suspect, was_busy);
         }
         self.subscriptions.cancel_renewals();
         if self.config.session == SessionMode::Clean {
@@ -258,12 +262,15 @@ impl Client {
     }
 
     /// Counts a lost connection against the oldest request that it left unanswered.
-    fn blame(&mut self, suspect: Option<Suspect>) {
+    fn blame(&mut self, suspect: Option<Suspect>, was_busy: bool) {
+        const WHOLE: u64 = 32;
         let before =
-            self.suspect.filter(|&(last, _)| Some(last) == suspect).map_or(0, |(_, count)| count);
-        let count = before.saturating_add(1);
-        self.suspect = suspect.map(|suspect| (suspect, count));
-        match suspect.filter(|_| self.config.give_up_after.is_some_and(|it| count >= it.get())) {
+            self.suspect.filter(|&(last, _)| Some(last) == suspect).map_or(0, |(_, blame)| blame);
+        let blame = before + if was_busy { 1 } else { WHOLE };
+        self.suspect = suspect.map(|suspect| (suspect, blame));
+        match suspect.filter(|_| {
+            self.config.give_up_after.is_some_and(|it| blame / WHOLE >= it.get().into())
+        }) {
             Some(Suspect::Request(ticket)) => _ = self.abandon(ticket),
             Some(Suspect::Release(id)) => self.endpoint.outbound.retire(id),
             None => {}

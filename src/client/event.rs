@@ -1,5 +1,6 @@
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::fmt;
 
 use crate::packet::Frame;
 use crate::session::{
@@ -100,7 +101,7 @@ pub enum CloseCause {
     #[error("the server did not answer a ping in time")]
     KeepAliveTimeout,
     /// The server refused the connection.
-    #[error("the server refused the connection: {reason}")]
+    #[error("the server refused the connection: {reason}{}", Remarks(.packet))]
     Refused {
         /// Its reason.
         reason: ReasonCode,
@@ -109,7 +110,7 @@ pub enum CloseCause {
     },
     /// The server ended the connection. After "session taken over", reconnecting evicts the other
     /// client that has this id.
-    #[error("the server disconnected: {reason}")]
+    #[error("the server disconnected: {reason}{}", Remarks(.packet))]
     Disconnected {
         /// Its reason.
         reason: ReasonCode,
@@ -140,6 +141,28 @@ pub enum CloseCause {
 }
 
 impl CloseCause {
+    /// Whether connecting again, after a pause and with nothing changed, may go better. A refused
+    /// login would be refused again, and coming back after a takeover starts a fight.
+    pub fn is_transient(&self) -> bool {
+        use ReasonCode::*;
+        match self {
+            Self::TransportClosed | Self::ConnectTimeout | Self::KeepAliveTimeout => true,
+            Self::Refused { reason, .. } | Self::Disconnected { reason, .. } => matches!(
+                reason,
+                Success
+                    | ServerUnavailable
+                    | ServerBusy
+                    | ServerShuttingDown
+                    | KeepAliveTimeout
+                    | QuotaExceeded
+                    | MessageRateTooHigh
+                    | ConnectionRateExceeded
+                    | MaximumConnectTime
+            ),
+            _ => false,
+        }
+    }
+
     /// The servers to use instead, if this is a redirection.
     pub fn server_reference(&self) -> Option<Text<'_>> {
         match self {
@@ -148,6 +171,19 @@ impl CloseCause {
             }
             _ => None,
         }
+    }
+}
+
+/// What a server's last packet says beyond its reason code.
+struct Remarks<'a>(&'a Frame);
+
+impl fmt::Display for Remarks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let properties = self.0.packet().properties();
+        if let Some(words) = properties.reason_string() {
+            write!(f, ": {words:?}")?;
+        }
+        properties.server_reference().map_or(Ok(()), |it| write!(f, "; it points to {it:?}"))
     }
 }
 

@@ -83,7 +83,10 @@ impl Client {
                 let packet = Frame::new(packet, self.config.version)?;
                 self.close(CloseCause::Disconnected { reason: disconnect.reason, packet }, None);
             }
-            _ => self.endpoint.on_packet(packet, bytes, &mut connection.link)?,
+            _ => {
+                connection.brought_messages |= matches!(packet, Packet::Publish(it) if !it.retain);
+                self.endpoint.on_packet(packet, bytes, &mut connection.link)?;
+            }
         }
         Ok(())
     }

@@ -97,8 +97,8 @@ pub struct Client {
     endpoint: Endpoint<Event>,
     subscriptions: Subscriptions,
     connection: Option<Connection>,
-    /// The oldest unanswered request when the last connections ended, and how many that were.
-    suspect: Option<(Suspect, u32)>,
+    /// The oldest unanswered request when the last connections ended, and its blame for them.
+    suspect: Option<(Suspect, u64)>,
 }
 
 impl Client {

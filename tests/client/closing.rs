@@ -219,3 +219,17 @@ fn a_violation_names_the_packet_and_the_fault() {
         assert_eq!((error.packet_type(), error.kind()), (Some(packet), kind));
     }
 }
+
+#[test]
+fn a_close_says_whether_to_come_back_and_quotes_the_server() {
+    let closed_by = |disconnect| {
+        let mut story = Story::online(lasting(V5));
+        story.hears(disconnect);
+        story.closed()
+    };
+    assert!(closed_by("e0 01 8b").is_transient());
+    let taken_over = closed_by("e0 07 8e 05 1f 00 02 61 0a");
+    assert!(!taken_over.is_transient());
+    let words = r#"the server disconnected: session taken over (0x8E): "a\n""#;
+    assert_eq!(taken_over.to_string(), words);
+}

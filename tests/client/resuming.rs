@@ -213,6 +213,20 @@ fn attempts_are_counted_and_a_message_that_ends_every_connection_is_given_up() {
 }
 
 #[test]
+fn a_request_whose_answer_may_be_behind_messages_is_given_up_far_later() {
+    let mut story =
+        Story::online(with(lasting(V3_1_1), |it| it.give_up_after = NonZeroU32::new(1)));
+    let ticket = story.publish(1, "A");
+    for connection in 1..=32 {
+        story.output();
+        story.hears("30 04 00 01 74 78");
+        story.resume();
+        assert_eq!(story.pending().count(), usize::from(connection < 32));
+    }
+    assert_eq!(story.outcomes(), [(ticket, Err(Abandoned))]);
+}
+
+#[test]
 fn failed_logins_and_requested_closes_count_against_no_message() {
     let mut story =
         Story::online(with(lasting(V3_1_1), |it| it.give_up_after = NonZeroU32::new(1)));
