@@ -87,3 +87,17 @@ fn pubrel_carries_no_reason_string_or_user_property() {
     }
     peer.hear(["62 00 01", "62 00 09 92 00"]);
 }
+
+#[test]
+fn the_highest_qos_wins_whichever_overlapping_filter_has_it() {
+    const FILTERS: [&str; 3] = ["a/#", "a/+", "a/b"];
+    for (version, highest) in BOTH.into_iter().flat_map(|v| FILTERS.map(|filter| (v, filter))) {
+        let net = Net::new();
+        let peer = net.connect(version, "c");
+        for filter in FILTERS {
+            peer.subscribe(filter, if filter == highest { 2 } else { 1 });
+        }
+        net.publish("a/b x q2");
+        assert_eq!(peer.messages(), ["a/b x q2"], "{highest} in {version}");
+    }
+}
