@@ -262,7 +262,8 @@ impl<P: Policy> Broker<P> {
 
         let peer = &mut self.connections[key].peer;
         peer.accept(self.clock.now(), connack);
-        peer.link.gate = if must_be_stored { self.journal.latest() } else { 0 };
+        peer.link.gate =
+            if must_be_stored { self.journal.latest() } else { self.sessions.last_ended_in };
         self.set_connection_timer(key);
         if self.sessions[session].when_full == WhenFull::Refuse
             && let Some(traffic) = self.sessions.traffic_mut(session)

@@ -122,6 +122,9 @@ impl Session {
 pub(super) struct Sessions {
     all: Arena<(Session, Option<Box<Traffic>>)>,
     spares: Spares,
+    /// The record in which a durable session last ended. A CONNACK that says there is no session
+    /// waits for it, or a crash could bring one back.
+    pub(super) last_ended_in: u64,
     by_client_id: HashTable<(ShortHash, Key)>,
     hash: KeyedHash,
 }
@@ -129,7 +132,7 @@ pub(super) struct Sessions {
 impl Sessions {
     pub(super) fn new(seed: Seed) -> Self {
         let (all, spares, by_client_id) = Default::default();
-        Self { all, spares, by_client_id, hash: KeyedHash::new(seed) }
+        Self { all, spares, last_ended_in: 0, by_client_id, hash: KeyedHash::new(seed) }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -334,6 +337,9 @@ impl<P: Policy> Broker<P> {
             .for_each(|cursor| cursor.forget(&mut self.journal));
         let will = session.set_will(None, &mut self.journal);
         self.journal.delete(Kind::Session.key(session.serial));
+        if session.is_durable {
+            self.sessions.last_ended_in = self.journal.latest();
+        }
 
         let undelivered = traffic.map_or(0, |mut traffic| self.give_up(&mut traffic));
         self.dispatch_returned();
