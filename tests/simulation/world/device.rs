@@ -306,7 +306,7 @@ impl Process {
     /// Acts on some of the messages whose acknowledgement is manual.
     fn acknowledge(&mut self, scene: &mut Scene<'_>) {
         while !self.unacknowledged.is_empty()
-            && !scene.dice.one_in(3)
+            && (scene.is_calm || !scene.dice.one_in(3))
             && let Some((receipt, effect)) = self.unacknowledged.pop_front()
         {
             match self.client.ack(receipt, ReasonCode::Success) {
