@@ -83,7 +83,10 @@ impl Device {
             None => {}
         }
         if !scene.is_calm && scene.dice.one_in(scene.plan.publish_odds) {
-            (0..scene.dice.pick(&[1, 1, 1, 4])).for_each(|_| self.publish(&mut process, scene));
+            let is_flood = scene.dice.one_in(150);
+            for _ in 0..if is_flood { 70 } else { scene.dice.pick(&[1, 1, 1, 4]) } {
+                self.publish(is_flood, &mut process, scene);
+            }
         }
         // Events are left unread at times, even from one connection to the next.
         while (scene.is_calm || !scene.dice.one_in(5))
@@ -178,8 +181,11 @@ impl Device {
         }
     }
 
-    fn publish(&mut self, process: &mut Process, scene: &mut Scene<'_>) {
-        let (id, message) = scene.model.compose(self.index, &mut scene.dice);
+    fn publish(&mut self, is_flood: bool, process: &mut Process, scene: &mut Scene<'_>) {
+        let (id, message) = match is_flood {
+            true => scene.model.compose_flood(self.index),
+            false => scene.model.compose(self.index, &mut scene.dice),
+        };
         let qos = message.qos();
         if let Ok(ticket) = process.client.publish(scene.clock(self.booted), message) {
             trace!(scene, "{} publishes {id} at {qos:?} as {ticket}", client_id(self.index));

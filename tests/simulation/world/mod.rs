@@ -92,6 +92,17 @@ impl World<'_> {
             if self.scene.dice.one_in(self.scene.plan.fault_odds) {
                 self.strike();
             }
+            // A crash matters most just after a session or a subscription has begun.
+            if let Some(device) = self.scene.model.just_begun
+                && self.scene.dice.one_in(2)
+            {
+                self.scene.model.just_begun = None;
+                match self.scene.dice.below(12) {
+                    0 => self.host.crash(&mut self.scene),
+                    1 | 2 => self.devices[device].crash(&mut self.scene),
+                    _ => {}
+                }
+            }
         }
     }
 

@@ -17,6 +17,7 @@ pub(super) const UNLIMITED: u32 = 1 << 20;
 pub(super) const KEPT: &str = "t/kept";
 /// Always retained, and always expires.
 pub(super) const FADING: &str = "t/fading";
+pub(super) const FLOOD: &str = "t/flood";
 pub(super) const WILLS: &str = "t/will";
 /// Only the shared subscription matches it.
 pub(super) const JOBS: &str = "jobs/next";
@@ -34,6 +35,8 @@ pub(super) struct Plan {
     pub(super) max_packet_size: u32,
     aliases: u16,
     max_unstored_bytes: usize,
+    /// After this time the retained value stays, so that no later one hides its loss.
+    pub(super) kept_until: u64,
     /// These are odds: one in so many.
     pub(super) fault_odds: usize,
     pub(super) publish_odds: usize,
@@ -88,6 +91,7 @@ impl Plan {
             max_packet_size: dice.pick(&[140, UNLIMITED]),
             aliases: dice.pick(&[0, 1, 3, 16]),
             max_unstored_bytes: dice.pick(&[300, 2000, 1 << 20]),
+            kept_until: dice.pick(&[1000, u64::MAX]),
             fault_odds: dice.pick(&[5, 10, 25]),
             publish_odds: devices * dice.pick(&[2, 3, 6]),
             sync_odds: dice.pick(&[1, 2, 2, 5]),

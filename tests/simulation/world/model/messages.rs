@@ -7,7 +7,7 @@ use mqtt_machine::session::{Accepted, Failure, FailureCause};
 use mqtt_machine::{Message, QoS, ReasonCode, Version};
 
 use super::super::Dice;
-use super::super::plan::{FADING, JOBS, KEPT, TOPICS, WILLS, any_qos, device_named};
+use super::super::plan::{FADING, FLOOD, JOBS, KEPT, TOPICS, WILLS, any_qos, device_named};
 use super::super::tally::Seen;
 use super::{Model, Tick};
 
@@ -106,7 +106,11 @@ impl IndexMut<MessageId> for Model<'_> {
 impl Model<'_> {
     pub(crate) fn compose(&mut self, device: usize, dice: &mut Dice) -> (MessageId, Message) {
         let is_v5 = self.plan.devices[device].version == Version::V5;
-        let topic = Some(dice.pick(TOPICS)).filter(|&it| is_v5 || it != FADING).unwrap_or("t/b");
+        let topic = match dice.pick(TOPICS) {
+            FADING if !is_v5 => "t/b",
+            KEPT if self.now > self.plan.kept_until => "t/a",
+            topic => topic,
+        };
         let qos = any_qos(dice).max(if topic == KEPT { QoS::AtLeastOnce } else { QoS::AtMostOnce });
         let len = if topic != KEPT && dice.one_in(8) { 90 + dice.below(50) } else { dice.below(9) };
         let filler = if is_v5 && dice.one_in(25) { FORBIDDEN } else { b'a' + dice.below(26) as u8 };
@@ -115,6 +119,11 @@ impl Model<'_> {
             message = message.with_expiry(Duration::from_secs(dice.pick(&[1, 2, 6])));
         }
         self.register(device, topic, message.with_retain(topic == KEPT || topic == FADING))
+    }
+
+    /// One of so many on a new topic that they take over another topic's alias.
+    pub(crate) fn compose_flood(&mut self, device: usize) -> (MessageId, Message) {
+        self.register(device, FLOOD, self.draft(FLOOD, b'f', 0))
     }
 
     pub(crate) fn compose_will(&mut self, link: usize) -> Message {

@@ -26,6 +26,8 @@ pub(super) struct Model<'a> {
     pub(super) now: u64,
     pub(super) tick: Tick,
     pub(super) tally: Tally,
+    /// The device that was last told of a new session or subscription.
+    pub(super) just_begun: Option<usize>,
     messages: Vec<messages::Publication>,
     sessions: sessions::Sessions,
     links: Vec<wire::Conversation>,
@@ -35,7 +37,7 @@ pub(super) struct Model<'a> {
 impl<'a> Model<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
         let (tally, messages, sessions, links, ledger) = Default::default();
-        Self { plan, now: 0, tick: 0, tally, messages, sessions, links, ledger }
+        Self { plan, now: 0, tick: 0, tally, just_begun: None, messages, sessions, links, ledger }
     }
 
     fn next_tick(&mut self) -> Tick {

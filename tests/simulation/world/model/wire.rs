@@ -153,6 +153,11 @@ impl Model<'_> {
             Packet::Publish(publish) => self.on_broker_publishes(link, publish),
             _ => {}
         }
+        if confirmed.is_some()
+            && (self.links[link].is_known_new || matches!(packet, Packet::SubAck(_)))
+        {
+            self.just_begun = Some(self.links[link].device);
+        }
         let is_early = is_lasting && confirmed.is_some_and(|change| !self.is_stored(change));
         assert!(!is_early, "{packet} confirms what is not stored");
         self.links[link].up.on_answer(packet);
