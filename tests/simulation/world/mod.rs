@@ -110,10 +110,14 @@ impl World<'_> {
         trace!(self.scene, "the faults stop");
         self.scene.is_calm = true;
         self.scene.dice.drop_script();
-        self.settle(|world| {
-            world.host.is_settled(&world.scene)
-                && world.devices.iter().all(|device| device.is_settled(&world.scene))
-        });
+        // The last packets may have left an event to be taken, and committed.
+        for _ in 0..2 {
+            self.step(1);
+            self.settle(|world| {
+                world.host.is_settled(&world.scene)
+                    && world.devices.iter().all(|device| device.is_settled(&world.scene))
+            });
+        }
         self.scene.model.check_all_is_delivered();
         self.host.check_holdings(&self.scene);
         self.devices.iter_mut().for_each(|device| device.check_holdings(&self.scene));
