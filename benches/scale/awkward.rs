@@ -23,6 +23,7 @@ pub(crate) const ROWS: &[Row] = &[
     row("awkward-reverse-acks", "ns per ack", &[4_096, 65_535], reverse_acks),
     row("awkward-deep-topic", "ns per level of each filter", &[16, 128], deep_topic),
     row("awkward-large-group", "ns per message", &[1_000, 10_000], large_group),
+    row("awkward-many-groups", "ns per message", &[100, 1_000], many_groups),
     row("awkward-mass-expiry", "ns per session", &[100_000, 1_000_000], mass_expiry),
 ];
 
@@ -111,6 +112,20 @@ fn large_group(size: usize) -> f64 {
     let job = publish("jobs", b"x", QoS::AtLeastOnce);
     let time = time_each(MESSAGES, || (0..MESSAGES).for_each(|_| rig.send(publisher, job)));
     assert_eq!(rig.remote.received, MESSAGES);
+    time
+}
+
+/// One worker comes back to a backlog in each of its groups.
+fn many_groups(size: usize) -> f64 {
+    const EACH: usize = 20;
+    let mut rig = BrokerRig::new(Way::Bytes);
+    let worker = rig.connect("worker", Login::LASTING);
+    (0..size).for_each(|number| rig.subscribe(worker, &format!("$share/group{number}/jobs")));
+    rig.close(worker);
+    let publisher = rig.connect("publisher", Login::CLEAN);
+    (0..EACH).for_each(|_| rig.send(publisher, publish("jobs", b"x", QoS::AtLeastOnce)));
+    let time = time_each(EACH * size, || _ = rig.connect("worker", Login::LASTING));
+    assert_eq!(rig.remote.received, EACH * size);
     time
 }
 

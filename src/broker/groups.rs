@@ -110,7 +110,7 @@ impl<P: Policy> Broker<P> {
         };
         if let Some(extras) = &mut session.extras {
             extras.groups.remove(&id);
-            extras.busy_in.remove(&id);
+            extras.busy_in.retain(|&(_, other)| other != id);
         }
         group.members.remove(&key);
         group.available.remove(&key);
@@ -138,9 +138,10 @@ impl<P: Policy> Broker<P> {
     /// A session has a connection again.
     pub(super) fn rejoin_groups(&mut self, key: Key) {
         let Some(extras) = &mut self.sessions[key].extras else { return };
-        extras.busy_in.clone_from(&extras.groups);
-        for id in &extras.groups {
-            self.groups.all.entry(*id).and_modify(|group| group.connected += 1);
+        for &id in &extras.groups {
+            let Some(group) = self.groups.all.get_mut(&id) else { continue };
+            group.connected += 1;
+            extras.busy_in.insert((group.backlog.queue.front().map_or(0, |it| it.serial), id));
         }
         self.offer_room(key);
     }
@@ -195,21 +196,11 @@ impl<P: Policy> Broker<P> {
     /// Lets the groups that found a session busy give it messages again, if it has room now.
     #[inline]
     pub(super) fn offer_room(&mut self, key: Key) {
-        let Some(extras) = &self.sessions[key].extras else { return };
-        if extras.busy_in.is_empty() || !self.has_room_for_shared(key) {
-            return;
-        }
-        // The groups take turns, or a busy one would starve the others.
-        let busy_in = &mut self.sessions[key].extras.get_or_insert_default().busy_in;
-        let mut ids: smallvec::SmallVec<[GroupId; 4]> = busy_in.iter().copied().collect();
-        ids.sort_by_key(|id| {
-            self.groups.all.get(id).and_then(|it| it.backlog.queue.front()).map(|it| it.serial)
-        });
-        for id in ids {
-            if !self.has_room_for_shared(key) {
-                break;
-            }
-            self.sessions[key].extras.get_or_insert_default().busy_in.remove(&id);
+        while self.sessions[key].extras.as_ref().is_some_and(|it| !it.busy_in.is_empty())
+            && self.has_room_for_shared(key)
+            && let Some((_, id)) =
+                self.sessions[key].extras.as_mut().and_then(|it| it.busy_in.pop_first())
+        {
             if let Some(group) = self.groups.all.get_mut(&id) {
                 group.available.insert(key);
             }
@@ -261,12 +252,13 @@ impl<P: Policy> Broker<P> {
         if entry.expires.is_due(self.clock.now()) {
             return Some(Err(DropCause::Expired));
         }
-        let (held, mut candidate, mut any_denied) = (entry.held, group.last_served, false);
+        let (held, turn) = (entry.held, (entry.serial, id));
+        let (mut candidate, mut any_denied) = (group.last_served, false);
         for _ in 0..group.available.len() {
             candidate = self.groups.all.get(&id)?.member_after(candidate)?;
             if !self.has_room_for_shared(candidate) {
                 self.groups.all.get_mut(&id)?.available.remove(&candidate);
-                self.sessions[candidate].extras.get_or_insert_default().busy_in.insert(id);
+                self.sessions[candidate].extras.get_or_insert_default().busy_in.insert(turn);
             } else if self
                 .policy
                 .deliver(self.sessions[candidate].who(), &self.held.get(held).message)

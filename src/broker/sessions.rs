@@ -58,8 +58,9 @@ pub(super) struct Extras {
     /// The searches for retained messages that are not finished, oldest first.
     pub(super) cursors: VecDeque<Cursor>,
     pub(super) groups: BTreeSet<GroupId>,
-    /// The groups that pass it over until it has room again.
-    pub(super) busy_in: BTreeSet<GroupId>,
+    /// The groups that pass it over until it has room again, each after the serial number of the
+    /// entry that it had first in line. They take turns by that, or one would starve the others.
+    pub(super) busy_in: BTreeSet<(u64, GroupId)>,
 }
 
 pub(super) struct Will {
