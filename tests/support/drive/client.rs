@@ -89,6 +89,7 @@ impl Run {
     }
 
     fn step(&mut self, u: &mut Unstructured<'_>) -> Result<()> {
+        self.peer.is_known |= self.client.is_connected();
         match u.int_in_range(0..=47)? {
             0..=9 if !self.client.is_connected() => {
                 self.open();
@@ -236,6 +237,7 @@ impl Run {
     }
 
     fn transmit(&mut self) -> bool {
+        self.peer.is_known |= self.client.is_connected();
         let was_open = self.client.is_open();
         let sent = self.client.poll_transmit(self.now).map(|it| self.peer.hear(it)).is_some();
         assert!(was_open || !sent, "a packet with no transport");

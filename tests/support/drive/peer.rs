@@ -51,6 +51,8 @@ pub struct Peer {
     greeting: Option<Frame>,
     /// Whether input had to wait, so that there is no telling when an ack took effect.
     pub was_held: bool,
+    /// Whether the machine has read the greeting. A client may leave before it does.
+    pub is_known: bool,
     has_greeted: bool,
     has_left: bool,
     in_flight: BTreeSet<PacketId>,
@@ -68,6 +70,7 @@ impl Peer {
             input: BytesMut::new(),
             greeting: None,
             was_held: false,
+            is_known: role == Role::Server,
             has_greeted: false,
             has_left: false,
             in_flight: BTreeSet::new(),
@@ -156,6 +159,7 @@ impl Peer {
         // A server that accepts out of turn may do so after these were made.
         let is_login = matches!(packet.packet_type(), PacketType::Connect | PacketType::Auth);
         if let Some(limit) = limits.maximum_packet_size()
+            && self.is_known
             && !(is_login && self.role == Role::Client)
         {
             assert!(bytes.len() <= limit.get() as usize, "{packet} is over {limit} bytes");
