@@ -42,7 +42,8 @@ pub(super) struct Ledger {
     /// How often each job was done at QoS 2. One done only at QoS 1 is there with 0.
     jobs: BTreeMap<MessageId, usize>,
     pub(super) is_value_kept: bool,
-    got_kept: Vec<Tick>,
+    /// When each session last got a value of that topic.
+    got_kept: BTreeMap<Tick, Tick>,
     /// The QoS 2 ids that each device may be holding, and the session that sent them.
     held_ids: [BTreeMap<PacketId, Tick>; MOST_DEVICES],
     /// The last session that each device took part in.
@@ -88,6 +89,13 @@ impl Model<'_> {
         }
     }
 
+    /// From here on no crash may bring back the ids of the sessions before this link's.
+    pub(super) fn on_started_over(&mut self, link: usize) {
+        let (device, session) = (self.links[link].device, self.links[link].session);
+        self.ledger.held_ids[device].retain(|_, &mut sender| sender >= session);
+        self.ledger.last_met[device] = session;
+    }
+
     pub(crate) fn stale_ids(&self, device: usize) -> usize {
         self.ledger.held_ids[device].values().filter(|&&it| !self.is_alive(device, it)).count()
     }
@@ -112,15 +120,11 @@ impl Model<'_> {
                     self[id].history.outcomes += 1;
                     assert_eq!(self[id].history.outcomes, 1, "{id} has a second outcome");
                 }
-                Effect::StartedOver(link) => {
-                    let session = self.links[link].session;
-                    self.ledger.held_ids[device].retain(|_, &mut sender| sender >= session);
-                    self.ledger.last_met[device] = session;
-                }
+                Effect::StartedOver(link) => self.on_started_over(link),
                 Effect::Received { link, id, qos, is_retained } => {
                     let session = self.links[link].session;
                     if self[id].topic == KEPT {
-                        self.ledger.got_kept.push(session);
+                        self.ledger.got_kept.insert(session, self.tick);
                     }
                     self.tally.count_if(is_retained, Seen::ReceivedRetained);
                     if !is_retained {
@@ -196,10 +200,10 @@ impl Model<'_> {
             assert!(!is_open, "{} has no outcome", MessageId(id));
         }
         for (device, session) in self.sessions.live.iter().enumerate() {
-            let Some(session) = session.filter(|session| session.awaits_kept) else { continue };
+            let Some(session) = session else { continue };
             let is_excused =
                 self.messages.iter().any(|it| it.topic == KEPT && it.is_excused(device));
-            let has_it = self.ledger.got_kept.contains(&session.name);
+            let has_it = self.ledger.got_kept.get(&session.name).copied() >= session.asked_for_kept;
             assert!(has_it || is_excused, "c{device} never got the retained value");
         }
     }

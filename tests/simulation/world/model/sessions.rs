@@ -1,4 +1,5 @@
 use mqtt_machine::broker::{ConnectionId, EndCause, Event, Policy};
+use mqtt_machine::packet::RetainHandling;
 use mqtt_machine::server::CloseCause;
 use mqtt_machine::{Broker, QoS, ReasonCode};
 
@@ -16,8 +17,8 @@ pub(super) struct Session {
     will: Option<MessageId>,
     /// Since when it has had its own filter, and the group's.
     subscribed: [Option<Tick>; 2],
-    /// Whether it subscribed while a value was certain to be retained.
-    pub(super) awaits_kept: bool,
+    /// When it last asked for retained messages, if one was certain to be there.
+    pub(super) asked_for_kept: Option<Tick>,
     /// Whether a CONNECT made it that a later one had overtaken. Its client cannot know.
     is_stray: bool,
 }
@@ -133,19 +134,21 @@ impl Model<'_> {
                 self.on_login(link_of(*connection), *resumed);
             }
             Event::Closed { connection, cause, .. } => self.on_closed(link_of(*connection), cause),
-            Event::Subscribed { client_id, filter, .. } => {
+            Event::Subscribed { client_id, filter, options } => {
                 let (device, is_group) = (device_named(client_id), **filter == *GROUP);
                 let gets_kept = self.plan.devices[device].qos_for(KEPT) > Some(QoS::AtMostOnce);
                 let awaits_kept = !is_group && gets_kept && self.ledger.is_value_kept;
                 let session = self.session(device);
-                session.subscribed[usize::from(is_group)].get_or_insert(tick);
-                session.awaits_kept |= awaits_kept;
+                let is_new = *session.subscribed[usize::from(is_group)].get_or_insert(tick) == tick;
+                if awaits_kept && (is_new || options.retain_handling == RetainHandling::Always) {
+                    session.asked_for_kept = Some(tick);
+                }
                 let link = session.link;
                 self.links[link].subscriptions.push_back(tick);
             }
             Event::Unsubscribed { client_id, .. } => {
                 let session = self.session(device_named(client_id));
-                (session.subscribed[0], session.awaits_kept) = (None, false);
+                (session.subscribed[0], session.asked_for_kept) = (None, None);
             }
             Event::SessionEnded { client_id, cause, undelivered } => {
                 let device = device_named(client_id);

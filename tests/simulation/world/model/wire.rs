@@ -97,6 +97,10 @@ impl Model<'_> {
 
     pub(crate) fn on_client_sends(&mut self, link: usize, packet: &Packet<'_>) {
         self.on_packet(link, packet, self.plan.max_packet_size);
+        let is_request = matches!(packet, Packet::Subscribe(_) | Packet::Publish(_));
+        if is_request && self.links[link].is_known_new {
+            self.on_started_over(link);
+        }
         let conversation = &mut self.links[link];
         conversation.down.on_answer(packet);
         match packet {
