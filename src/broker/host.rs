@@ -61,6 +61,7 @@ impl<P: Policy> Broker<P> {
     ///
     /// # Errors
     /// If a queue or the retained store is full, or the message is beyond the broker's limits.
+    /// While too many records are unstored, the reason is "server busy".
     pub fn publish(&mut self, now: Instant, message: Message) -> Result<ReasonCode, Refused> {
         self.clock.advance(now);
         let limits = &self.config.connection.limits;
@@ -71,6 +72,7 @@ impl<P: Policy> Broker<P> {
             checked.err().map(|error| error.reason_code()).or(self.objection_to_topic(&message));
         let refused = match objection
             .or((size > limits.max_packet_size as usize).then_some(ReasonCode::PacketTooLarge))
+            .or(self.journal.is_congested().then_some(ReasonCode::ServerBusy))
         {
             Some(reason) => Refused { message, reason },
             None => match self.route(message, Origin::default()) {

@@ -1,7 +1,7 @@
 //! Which packets wait for which record.
 
 use mqtt_machine::packet::Unsubscribe;
-use mqtt_machine::{Packet, TopicFilter};
+use mqtt_machine::{Packet, ReasonCode, TopicFilter};
 
 use crate::site::*;
 
@@ -128,7 +128,7 @@ fn a_close_lets_out_no_ack_that_waits() {
     let mut site = Site::new();
     let publisher = site.join("p", LASTING);
     site.send(publisher, publish(1, &message("t", "x", 2)));
-    site.broker.disconnect(site.now, publisher, mqtt_machine::ReasonCode::ServerBusy);
+    site.broker.disconnect(site.now, publisher, ReasonCode::ServerBusy);
     assert_eq!(site.glance(publisher), ["DISCONNECT"]);
 }
 
@@ -144,6 +144,8 @@ fn unstored_records_stop_the_reading_until_they_are_stored() {
     }
     assert!(!site.broker.wants_input(publisher) && !site.broker.wants_input(bystander));
     assert_eq!(site.broker.session("s").unwrap().queued, 2);
+    let refused = site.broker.publish(site.now, message("t", "the host's", 1)).unwrap_err();
+    assert_eq!(refused.reason, ReasonCode::ServerBusy);
 
     let acks: Vec<_> = (1..=10).map(|id| format!("PUBACK {id}")).collect();
     assert_eq!(site.hear(publisher), acks);

@@ -221,6 +221,9 @@ impl Host {
 
     pub(super) fn check_nothing_is_left(&mut self, scene: &mut Scene<'_>) {
         let process = self.process.as_mut().expect("the broker is up");
+        while let Some((number, _)) = self.disk.sync(scene) {
+            process.broker.handle_stored(scene.clock(self.booted), number);
+        }
         let erasure = Message::new(KEPT, "").unwrap().with_retain(true);
         process.broker.publish(scene.clock(self.booted), erasure).unwrap();
         process.seal(&mut self.disk, self.booted, scene);
