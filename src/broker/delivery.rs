@@ -274,9 +274,11 @@ impl<P: Policy> Broker<P> {
         }
         let bytes = self.config.connection.queue.bytes;
         let (mut feed, outbound, link) = self.feed(connection, key);
-        let queued = feed.backlog.queue.len();
+        let (queued, in_flight) = (feed.backlog.queue.len(), outbound.len());
         let next = outbound.next(&mut feed, Window { messages: link.window, bytes });
-        let has_moved = next.is_some() || feed.backlog.queue.len() < queued;
+        // A message can also expire with its id, while it waits for a record.
+        let has_moved =
+            next.is_some() || feed.backlog.queue.len() < queued || outbound.len() < in_flight;
         if has_moved && (feed.backlog.is_congested() || feed.extras.is_some()) {
             self.on_progress(key);
         }

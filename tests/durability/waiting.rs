@@ -92,6 +92,19 @@ fn a_publish_waits_only_at_qos_2_and_so_does_its_pubrel() {
 }
 
 #[test]
+fn a_shared_message_that_expires_while_it_waits_makes_room_for_the_next() {
+    let mut site = Site::new();
+    let member = site.join("m", Login { window: 1, ..LASTING });
+    site.ask_for(member, "$share/g/t", 2);
+    site.post(message("t", "brief", 2).with_expiry(secs(1)));
+    site.post(message("t", "next", 1));
+    assert_eq!(site.glance(member), ["SUBACK"]);
+    site.wait(1);
+    let heard = [site.hear(member), site.hear(member)].concat();
+    assert_eq!(heard, ["t next q1 id=2"]);
+}
+
+#[test]
 fn a_stored_record_releases_its_own_acks_and_no_later_ones() {
     let mut site = Site::new();
     site.absent_subscriber("s", "t", 1);
