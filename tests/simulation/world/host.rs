@@ -209,6 +209,11 @@ impl Host {
         })
     }
 
+    pub(super) fn describe(&self) -> String {
+        let broker = &self.process.as_ref().expect("the broker is up").broker;
+        format!("{broker:#?} {:#?}", broker.sessions().collect::<Vec<_>>())
+    }
+
     pub(super) fn is_deserted(&self) -> bool {
         self.process.as_ref().is_some_and(|it| it.broker.counters().connections == 0)
     }

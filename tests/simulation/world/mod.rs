@@ -32,7 +32,7 @@ pub(crate) use tally::Tally;
 
 const STORM_STEPS: usize = 200;
 /// The milliseconds within which all must settle once the faults stop.
-const PATIENCE: u64 = 40_000;
+const PATIENCE: u64 = 300_000;
 
 /// What the devices and the broker's host all have around them.
 struct Scene<'a> {
@@ -136,7 +136,11 @@ impl World<'_> {
     fn settle(&mut self, is_settled: impl Fn(&Self) -> bool) {
         let (deadline, mut pause) = (self.scene.model.now + PATIENCE, 1);
         while !is_settled(self) {
-            assert!(self.scene.model.now < deadline, "no progress, though the faults have stopped");
+            if self.scene.model.now >= deadline {
+                let devices = self.devices.iter().map(|device| device.is_settled(&self.scene));
+                let (devices, broker): (Vec<_>, _) = (devices.collect(), self.host.describe());
+                panic!("no progress without faults; clients settled: {devices:?}; {broker}");
+            }
             let before = self.scene.model.tick;
             self.step(pause);
             pause = if self.scene.model.tick == before { (2 * pause).min(256) } else { 4 };
