@@ -18,6 +18,7 @@
 
 #![no_std]
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -32,8 +33,14 @@ pub mod wire;
 pub mod broker;
 #[cfg(feature = "alloc")]
 pub mod client;
+#[cfg(feature = "defmt")]
+mod defmt;
+#[cfg(feature = "tokio-util")]
+pub mod framed;
 #[cfg(feature = "alloc")]
 mod seed;
+#[cfg(feature = "serde")]
+pub mod serde;
 #[cfg(feature = "alloc")]
 pub mod server;
 #[cfg(feature = "alloc")]

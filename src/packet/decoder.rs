@@ -36,6 +36,11 @@ impl Decoder {
         Self { max_packet_size: size, ..self }
     }
 
+    #[cfg(feature = "tokio-util")]
+    pub(crate) const fn with_version(self, version: Version) -> Self {
+        Self { version: Some(version), ..self }
+    }
+
     /// The version, once it is known.
     pub const fn version(&self) -> Option<Version> {
         self.version

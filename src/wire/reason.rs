@@ -29,7 +29,7 @@ macro_rules! reason_codes {
                 }
             }
 
-            const fn name(self) -> &'static str {
+            pub(crate) const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
                 }
