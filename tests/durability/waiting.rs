@@ -100,8 +100,7 @@ fn a_shared_message_that_expires_while_it_waits_makes_room_for_the_next() {
     site.post(message("t", "next", 1));
     assert_eq!(site.glance(member), ["SUBACK"]);
     site.wait(1);
-    let heard = [site.hear(member), site.hear(member)].concat();
-    assert_eq!(heard, ["t next q1 id=2"]);
+    assert_eq!(site.hear(member), ["t next q1 id=2"]);
 }
 
 #[test]
