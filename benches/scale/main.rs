@@ -24,10 +24,12 @@ struct Row {
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    // `cargo test --benches` only checks that each row works.
+    let largest = if std::env::args().any(|it| it == "--bench") { usize::MAX } else { 1_000 };
     let rows = [memory::ROWS, operations::ROWS, awkward::ROWS, durability::ROWS];
     for Row { name, unit, sizes, rounds, round } in rows.into_iter().flatten() {
         if wanted.is_empty() || wanted.iter().any(|part| name.contains(part)) {
-            for &size in *sizes {
+            for size in sizes.iter().map(|&size| size.min(largest)) {
                 let least = (0..*rounds).map(|_| round(size)).fold(f64::INFINITY, f64::min);
                 println!("{name}\t{size}\t{least:.1}\t{unit}");
             }
