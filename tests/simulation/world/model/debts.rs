@@ -164,10 +164,14 @@ impl Model<'_> {
         assert!(!is_late || it.is_excused(device), "{id} reached c{device} after {latest}");
     }
 
-    /// A message that was refused takes a new place if it is sent again.
+    /// A message takes a new place if it is sent again after a refusal, or after a crash has
+    /// taken back that it was abandoned.
     fn stream_of(&self, Debt { id, session, .. }: Debt) -> Option<Stream> {
         let it = &self[id];
-        let is_ordered = it.topic != JOBS && it.topic != WILLS && it.history.refused == 0;
+        let is_ordered = it.topic != JOBS
+            && it.topic != WILLS
+            && it.history.refused == 0
+            && !it.history.is_abandoned;
         is_ordered.then_some((session, it.publisher, it.message.qos()))
     }
 

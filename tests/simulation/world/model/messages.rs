@@ -49,7 +49,7 @@ pub(super) struct History {
     pub(super) is_ticketed: bool,
     pub(super) outcomes: u32,
     pub(super) is_sent: bool,
-    is_abandoned: bool,
+    pub(super) is_abandoned: bool,
     /// When the policy first and last allowed it.
     pub(super) first_allowed: Tick,
     pub(super) last_allowed: Tick,
