@@ -10,6 +10,9 @@
 //! | Serve connections under your own routing | [`server`] | `alloc` |
 //! | Survive a crash | [`store`] | `alloc` |
 //!
+//! The features `tokio-util` and `serde` add the modules `framed` and `serde`. With `defmt`, packets,
+//! events and errors implement `Format` by way of `core::fmt`; with `arbitrary`, packets can be fuzzed.
+//!
 //! [`wire`] has the protocol's numbers, data types and errors, and [`session`] the messages and
 //! outcomes that all machines share.
 //!
