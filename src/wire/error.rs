@@ -25,6 +25,7 @@ pub struct Error {
     valid_as_v3_1_1: bool,
 }
 
+/// The offset of an error that has none.
 const NOWHERE: u32 = u32::MAX;
 
 impl Error {
@@ -60,7 +61,7 @@ impl Error {
     pub fn rule(&self) -> Option<&'static str> {
         let [older, v5] = rule::broken_by(self.kind, self.packet, self.field);
         let rule = if self.version.is_none_or(Version::is_v5) { v5 } else { older };
-        Some(rule).filter(|rule| !rule.is_empty())
+        if rule.is_empty() { None } else { Some(rule) }
     }
 
     /// The code to put in the CONNACK or DISCONNECT that answers it.

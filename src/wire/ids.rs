@@ -19,7 +19,7 @@ impl PacketId {
     pub const fn new(id: u16) -> Result<Self, Error> {
         match NonZeroU16::new(id) {
             Some(id) => Ok(Self(id)),
-            None => Err(Error::new(ErrorKind::Zero).in_field(Field::PacketId)),
+            None => Err(ErrorKind::Zero.in_field(Field::PacketId)),
         }
     }
 
@@ -62,7 +62,7 @@ impl SubscriptionId {
             Some(_) => ErrorKind::OutOfRange(id),
             None => ErrorKind::Zero,
         };
-        Err(Error::new(kind).in_field(Field::Property(PropertyId::SubscriptionId)))
+        Err(kind.in_property(PropertyId::SubscriptionId))
     }
 
     /// The id as a number.

@@ -73,11 +73,8 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
 
     #[inline(always)]
     fn truncated(&self, field: Field, needed: usize) -> M::Error {
-        self.reject(
-            ErrorKind::Truncated { needed: needed as u32, left: self.left() as u32 },
-            field,
-            0,
-        )
+        let kind = ErrorKind::Truncated { needed: needed as u32, left: self.left() as u32 };
+        self.reject(kind, field, 0)
     }
 
     #[inline(always)]
@@ -140,8 +137,8 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
 
     #[inline(always)]
     pub(crate) fn packet_id(&mut self) -> Result<PacketId, M::Error> {
-        Ok(PacketId::new(self.u16(Field::PacketId)?)
-            .map_err(|error| error.at(self.offset() - 2))?)
+        let id = self.u16(Field::PacketId)?;
+        Ok(PacketId::new(id).map_err(|error| error.at(self.offset() - 2))?)
     }
 
     /// A packet id if `present`. QoS varies from packet to packet, so this does not branch on it.
@@ -197,9 +194,9 @@ impl<'a, M: Mode<'a>> Reader<'a, M> {
         self.text_with(
             field,
             #[inline(always)]
-            |bytes, window| match bytes.len() <= scan::free_prefix::<NotPlainText>(window) {
-                true => Ok(()),
-                false => Text::check_window(bytes, window),
+            |bytes, window| {
+                let is_plain = bytes.len() <= scan::free_prefix::<NotPlainText>(window);
+                if is_plain { Ok(()) } else { Text::check_window(bytes, window) }
             },
         )
     }

@@ -137,7 +137,7 @@ impl ReasonCode {
 
     /// The 3.1.1 CONNACK return code with this meaning, if there is one.
     pub fn return_code(self) -> Option<u8> {
-        (0..).zip(RETURN_CODES).find_map(|(code, reason)| (reason == self).then_some(code))
+        RETURN_CODES.iter().position(|&reason| reason == self).map(|code| code as u8)
     }
 
     /// The meaning of a 3.1.1 CONNACK return code.

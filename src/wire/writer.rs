@@ -71,7 +71,7 @@ pub(crate) trait Sink {
     }
 }
 
-/// Wide enough for any list of filters, even where `usize` is not.
+/// Counts bytes, in a number wide enough for any list of filters even where `usize` is not.
 pub(crate) struct Counter(pub(crate) u64);
 
 impl Sink for Counter {
