@@ -65,9 +65,9 @@ impl<'a> TopicName<'a> {
         let text = reader.text_with(
             field,
             #[inline(always)]
-            |bytes, window| match scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, window) {
-                true => Ok(()),
-                false => check(bytes),
+            |bytes, window| {
+                let is_plain = scan::is_free_of::<NotPlainTopic, CHUNKS>(bytes, window);
+                if is_plain { Ok(()) } else { check(bytes) }
             },
         )?;
         Ok((!text.is_empty()).then_some(Self(text.0)))
@@ -92,8 +92,10 @@ fn check_no_wildcard(bytes: &[u8]) -> Result<(), Flaw> {
     if scan::is_free_of::<Wildcard, CHUNKS>(bytes, bytes) {
         return Ok(());
     }
-    scan::find::<Wildcard>(bytes)
-        .map_or(Ok(()), |at| Err(Flaw::new(ErrorKind::WildcardInTopic, at)))
+    match scan::find::<Wildcard>(bytes) {
+        Some(at) => Err(Flaw::new(ErrorKind::WildcardInTopic, at)),
+        None => Ok(()),
+    }
 }
 
 impl<'a> From<TopicName<'a>> for Text<'a> {

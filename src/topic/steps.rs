@@ -1,6 +1,7 @@
 //! Topic levels in the form that the filter tree compares and hashes.
 
 use alloc::boxed::Box;
+use core::iter;
 
 use crate::seed::{KeyedHash, ShortHash};
 use crate::wire::scan::{self, Slash};
@@ -68,20 +69,20 @@ fn step_at(path: &[u8], start: usize) -> Option<Step<'_>> {
         }
         None => u128::from_le_bytes(scan::padded(rest)),
     };
-    let len = match scan::find_in::<Slash>(window.to_le_bytes()).min(rest.len()) {
-        16 => {
-            return Some(Step {
-                head: window,
-                bytes: &rest[..scan::find::<Slash>(rest).unwrap_or(rest.len())],
-            });
-        }
-        len => len,
-    };
+    let len = scan::find_in::<Slash>(window.to_le_bytes()).min(rest.len());
+    if len == 16 {
+        let len = scan::find::<Slash>(rest).unwrap_or(rest.len());
+        return Some(Step { head: window, bytes: &rest[..len] });
+    }
     Some(Step { head: window & ((1 << (8 * len)) - 1), bytes: &rest[..len] })
 }
 
 #[inline(always)]
 pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = Step<'_>> {
     let mut start = 0;
-    core::iter::from_fn(move || step_at(path, start).inspect(|step| start += step.bytes.len() + 1))
+    iter::from_fn(move || {
+        let step = step_at(path, start)?;
+        start += step.bytes.len() + 1;
+        Some(step)
+    })
 }

@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 
 use super::steps::{Label, Step, steps};
 use super::{TopicFilter, TopicName};
-use crate::Seed;
-use crate::seed::{KeyedHash, ShortHash};
+use crate::seed::{KeyedHash, Seed, ShortHash};
 
 /// A map from topic filters to values, which finds the values whose filters match a topic.
 ///
@@ -143,7 +142,8 @@ impl<T> FilterTree<T> {
         self.prune(node);
         if self.values.is_empty() {
             self.nodes.shrink_to_fit();
-            (self.values, self.literals) = Default::default();
+            self.values = Slab::new();
+            self.literals = HashTable::new();
         }
         value
     }
@@ -172,10 +172,10 @@ impl<T> FilterTree<T> {
                         below.push((child, hash));
                     }
                 }
-                if let Some(plus) = node.plus.filter(|_| wildcards) {
+                if wildcards && let Some(plus) = node.plus {
                     below.push((plus, hash_of_plus(hash)));
                 }
-                if let Some(rest) = node.rest.filter(|_| wildcards) {
+                if wildcards && let Some(rest) = node.rest {
                     found.push(rest);
                 }
             }
@@ -183,7 +183,8 @@ impl<T> FilterTree<T> {
                 return;
             }
             here.clear();
-            (here, below, wildcards) = (below, here, true);
+            mem::swap(&mut here, &mut below);
+            wildcards = true;
         }
         for (index, _) in here {
             let node = &self.nodes[index.key()];
@@ -213,12 +214,14 @@ impl<T> FilterTree<T> {
 
     /// The node where a filter ends, and whether it ends in `#`.
     fn find(&self, filter: TopicFilter<'_>) -> Option<(Index, bool)> {
-        steps(filter.unshared().as_bytes()).try_fold((ROOT, false), |(node, _), level| match level
-            .bytes
-        {
-            b"#" => Some((node, true)),
-            _ => Some((self.child(node, level).0?, false)),
-        })
+        let mut node = ROOT;
+        for level in steps(filter.unshared().as_bytes()) {
+            if level.bytes == b"#" {
+                return Some((node, true));
+            }
+            node = self.child(node, level).0?;
+        }
+        Some((node, false))
     }
 
     fn find_value(&self, filter: TopicFilter<'_>) -> Option<Index> {
@@ -227,16 +230,19 @@ impl<T> FilterTree<T> {
         if multi_level { node.rest } else { node.exact }
     }
 
+    /// Like [`find`](Self::find), and adds the nodes that are missing.
     fn grow_to(&mut self, filter: TopicFilter<'_>) -> (Index, bool) {
-        steps(filter.unshared().as_bytes()).fold((ROOT, false), |(node, _), level| {
-            match level.bytes {
-                b"#" => (node, true),
-                _ => match self.child(node, level) {
-                    (Some(child), _) => (child, false),
-                    (None, hash) => (self.add_child(node, hash, level), false),
-                },
+        let mut node = ROOT;
+        for level in steps(filter.unshared().as_bytes()) {
+            if level.bytes == b"#" {
+                return (node, true);
             }
-        })
+            node = match self.child(node, level) {
+                (Some(child), _) => child,
+                (None, hash) => self.add_child(node, hash, level),
+            };
+        }
+        (node, false)
     }
 
     fn add_child(&mut self, parent: Index, hash: ShortHash, level: Step<'_>) -> Index {
@@ -252,9 +258,10 @@ impl<T> FilterTree<T> {
         child
     }
 
+    /// Removes a node and its ancestors, as far as nothing else needs them.
     fn prune(&mut self, mut index: Index) {
-        while let node = &self.nodes[index.key()]
-            && let (true, Some(parent)) = (node.is_unused(), node.parent)
+        while self.nodes[index.key()].is_unused()
+            && let Some(parent) = self.nodes[index.key()].parent
         {
             let hash = self.nodes.remove(index.key()).hash;
             match self.literals.find_entry(hash.wide(), |&child| child == index) {
