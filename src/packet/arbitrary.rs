@@ -7,8 +7,8 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
     Ack, Auth, ConnAck, Connect, Delivery, Disconnect, Frame, Packet, Place, Properties,
-    PropertiesBuf, Publish, RetainHandling, SubAck, Subscribe, Subscription, SubscriptionOptions,
-    Unsubscribe, Will,
+    PropertiesBuf, Property, Publish, RetainHandling, SubAck, Subscribe, Subscription,
+    SubscriptionOptions, Unsubscribe, Will,
 };
 use crate::topic::{TopicFilter, TopicName};
 use crate::wire::{
@@ -166,12 +166,15 @@ fn text(u: &mut Unstructured<'_>, limit: usize, banned: &str) -> Result<String> 
 fn path(u: &mut Unstructured<'_>, words: &[&str]) -> Result<String> {
     let mut levels = Vec::new();
     for _ in 0..u.int_in_range(1..=6)? {
-        levels.push(match u.ratio(3, 4)? {
-            true => String::from(*u.choose(words)?),
-            false => text(u, 10_000, "/+#$")?,
+        let is_word = u.ratio(3, 4)?;
+        levels.push(if is_word {
+            String::from(*u.choose(words)?)
+        } else {
+            text(u, 10_000, "/+#$")?
         });
     }
-    Ok(Some(levels.join("/")).filter(|path| !path.is_empty()).unwrap_or_else(|| "/".into()))
+    let path = levels.join("/");
+    Ok(if path.is_empty() { "/".into() } else { path })
 }
 
 fn topic(u: &mut Unstructured<'_>) -> Result<String> {
@@ -245,7 +248,7 @@ impl Maker<'_, '_> {
             ContentType => block.content_type(&self.text()?),
             ResponseTopic => block.response_topic(&topic(u)?),
             CorrelationData => block.correlation_data(bytes(u)?),
-            SubscriptionId => block.push(super::Property::SubscriptionId(u.arbitrary()?)),
+            SubscriptionId => block.push(Property::SubscriptionId(u.arbitrary()?)),
             SessionExpiry => block.session_expiry(u.arbitrary()?),
             AssignedClientId => block.assigned_client_id(&self.text()?),
             ServerKeepAlive => block.server_keep_alive(u.arbitrary()?),
@@ -283,8 +286,10 @@ impl Maker<'_, '_> {
         let [has_will, has_user_name, has_password, clean_start] = self.u.arbitrary()?;
         let bridge = !self.version.is_v5() && !self.u.ratio(7, 8)?;
         let (client_id, user_name) = (self.text()?, self.text()?);
-        let (block, will_block) = (self.properties(Place::Connect)?, self.properties(Place::Will)?);
-        let (will_topic, payload) = (topic(self.u)?, self.payload(will_block.as_properties())?);
+        let block = self.properties(Place::Connect)?;
+        let will_block = self.properties(Place::Will)?;
+        let will_topic = topic(self.u)?;
+        let payload = self.payload(will_block.as_properties())?;
         let will = Will {
             qos: self.u.arbitrary()?,
             retain: self.u.arbitrary()?,
@@ -315,11 +320,12 @@ impl Maker<'_, '_> {
 
     fn publish(&mut self) -> Result<Frame> {
         let (delivery, retain, alias_alone): (_, _, bool) = self.u.arbitrary()?;
-        let (topic, block) = (topic(self.u)?, self.properties(Place::Publish)?);
+        let topic = topic(self.u)?;
+        let block = self.properties(Place::Publish)?;
         let properties = block.as_properties();
         let payload = self.payload(properties)?;
-        let topic = Some(valid(TopicName::new(&topic)))
-            .filter(|_| !(alias_alone && properties.contains(PropertyId::TopicAlias)));
+        let omits_topic = alias_alone && properties.contains(PropertyId::TopicAlias);
+        let topic = if omits_topic { None } else { Some(valid(TopicName::new(&topic))) };
         self.frame(Publish { topic, delivery, retain, properties, payload: &payload })
     }
 
@@ -356,22 +362,22 @@ impl Maker<'_, '_> {
     /// A SUBACK or an UNSUBACK.
     fn suback(&mut self) -> Result<Frame> {
         let is_suback = self.packet == PacketType::SubAck;
-        let results = match is_suback || self.version.is_v5() {
-            true => self.several(Self::reason)?,
-            false => Vec::new(),
-        };
+        let has_results = is_suback || self.version.is_v5();
+        let results = if has_results { self.several(Self::reason)? } else { Vec::new() };
         let (id, block) = (self.u.arbitrary()?, self.properties(Place::Ack)?);
         let ack = SubAck { properties: block.as_properties(), ..SubAck::new(id, &results) };
         self.frame(if is_suback { Packet::SubAck(ack) } else { Packet::UnsubAck(ack) })
     }
 
     fn disconnect(&mut self) -> Result<Frame> {
-        let (reason, block) = (self.reason()?, self.properties(Place::Disconnect)?);
+        let reason = self.reason()?;
+        let block = self.properties(Place::Disconnect)?;
         self.frame(Disconnect { reason, properties: block.as_properties() })
     }
 
     fn auth(&mut self) -> Result<Frame> {
-        let (reason, mut block) = (self.reason()?, self.properties(Place::Auth)?);
+        let reason = self.reason()?;
+        let mut block = self.properties(Place::Auth)?;
         if reason != ReasonCode::Success || !block.as_properties().is_empty() {
             self.add(&mut block, PropertyId::AuthenticationMethod, Place::Auth)?;
         }

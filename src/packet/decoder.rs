@@ -12,6 +12,17 @@ use crate::wire::{
 
 type Decoded<'a> = Result<Option<Packet<'a>>, Error>;
 
+/// Reads the body of one kind of packet. It may set the version, as CONNECT does.
+trait Parse<'a, M: Mode<'a>>:
+    FnOnce(Header, &mut Reader<'a, M>, &mut Option<Version>) -> Result<Packet<'a>, M::Error>
+{
+}
+
+impl<'a, M: Mode<'a>, F> Parse<'a, M> for F where
+    F: FnOnce(Header, &mut Reader<'a, M>, &mut Option<Version>) -> Result<Packet<'a>, M::Error>
+{
+}
+
 /// Turns bytes into packets. It holds no bytes itself, only a version and a size limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decoder {
@@ -160,11 +171,7 @@ impl Decoder {
         &mut self,
         input: &mut &'a [u8],
         mode: M,
-        parse: impl FnOnce(
-            Header,
-            &mut Reader<'a, M>,
-            &mut Option<Version>,
-        ) -> Result<Packet<'a>, M::Error>,
+        parse: impl Parse<'a, M>,
     ) -> Decoded<'a> {
         self.take(input, mode, parse)
     }
@@ -178,11 +185,7 @@ impl Decoder {
         &mut self,
         input: &mut &'a [u8],
         mode: M,
-        parse: impl FnOnce(
-            Header,
-            &mut Reader<'a, M>,
-            &mut Option<Version>,
-        ) -> Result<Packet<'a>, M::Error>,
+        parse: impl Parse<'a, M>,
     ) -> Decoded<'a> {
         let (mut decoder, bytes) = (*self, *input);
         let error = match self.header(bytes, mode) {

@@ -1,4 +1,6 @@
 use super::{MAX_PACKET_SIZE, Packet, ack};
+#[cfg(feature = "alloc")]
+use crate::wire::Appender;
 use crate::wire::{Counter, Error, ErrorKind, PacketType, Sink, VarInt, Version, Writer};
 
 /// What follows a packet's fixed header.
@@ -85,10 +87,8 @@ impl Target for &mut [u8] {
     #[inline(always)]
     fn take(self, packet: Measured<'_, impl Body>) -> Result<usize, ErrorKind> {
         let len = packet.len();
-        packet.write(
-            true,
-            &mut Writer(self.get_mut(..len).ok_or(ErrorKind::BufferTooSmall(len as u32))?),
-        );
+        let room = self.get_mut(..len).ok_or(ErrorKind::BufferTooSmall(len as u32))?;
+        packet.write(true, &mut Writer(room));
         Ok(len)
     }
 }
@@ -104,8 +104,8 @@ impl<B: bytes::BufMut> Target for Append<'_, B> {
     #[inline(always)]
     fn take(self, packet: Measured<'_, impl Body>) -> Result<usize, ErrorKind> {
         let len = packet.len();
-        let needed =
-            len - packet.body.payload().filter(|_| !self.with_payload).map_or(0, <[u8]>::len);
+        let payload_len = packet.body.payload().map_or(0, <[u8]>::len);
+        let needed = if self.with_payload { len } else { len - payload_len };
         if self.buffer.remaining_mut() < needed {
             return Err(ErrorKind::BufferTooSmall(needed as u32));
         }
@@ -125,7 +125,7 @@ impl<B: bytes::BufMut> Target for Append<'_, B> {
 #[cfg(feature = "alloc")]
 #[inline(never)]
 fn append_large(packet: Measured<'_, impl Body>, target: Append<'_, impl bytes::BufMut>) {
-    packet.write(target.with_payload, &mut crate::wire::Appender(target.buffer));
+    packet.write(target.with_payload, &mut Appender(target.buffer));
 }
 
 #[inline(always)]
@@ -215,9 +215,10 @@ impl<'a> Packet<'a> {
         match self {
             Self::Publish(publish) => emit(publish, PacketType::Publish, version, target),
             Self::PubAck(ack) | Self::PubRec(ack) | Self::PubRel(ack) | Self::PubComp(ack) => {
-                match ack::is_plain(ack.reason, ack.properties) {
-                    true => emit(&ack.id, packet, version, target),
-                    false => emit_apart(ack, packet, version, target),
+                if ack::is_plain(ack.reason, ack.properties) {
+                    emit(&ack.id, packet, version, target)
+                } else {
+                    emit_apart(ack, packet, version, target)
                 }
             }
             Self::Connect(body) => emit_apart(body, packet, version, target),

@@ -44,7 +44,8 @@ impl<'a, T: ListItem<'a>> List<'a, T> {
         reader: &mut Reader<'a, M>,
         mut read_item: impl FnMut(&mut Reader<'a, M>) -> Result<T, M::Error>,
     ) -> Result<Self, M::Error> {
-        let (bytes, start, mut len) = (reader.peek(), reader.offset(), 0);
+        let (bytes, start) = (reader.peek(), reader.offset());
+        let mut len = 0;
         while !reader.is_empty() {
             read_item(reader)?;
             len += 1;

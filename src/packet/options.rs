@@ -61,9 +61,13 @@ impl SubscriptionOptions {
     #[inline]
     pub const fn from_byte(byte: u8, version: Version) -> Result<Self, Error> {
         let reserved = byte & if version.is_v5() { 0b1100_0000 } else { !QOS };
+        if reserved != 0 {
+            return refuse(ErrorKind::ReservedBits(reserved), version);
+        }
+        if byte & QOS == 3 {
+            return refuse(ErrorKind::InvalidQoS(3), version);
+        }
         let retain_handling = match byte >> RETAIN_HANDLING_SHIFT {
-            _ if reserved != 0 => return refuse(ErrorKind::ReservedBits(reserved), version),
-            _ if byte & QOS == 3 => return refuse(ErrorKind::InvalidQoS(3), version),
             0 => RetainHandling::Always,
             1 => RetainHandling::IfNew,
             2 => RetainHandling::Never,

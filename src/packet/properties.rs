@@ -100,10 +100,8 @@ impl<'a> Properties<'a> {
             len => {
                 let block = reader.split(Field::PropertyLength, len as usize)?;
                 let bytes = block.peek();
-                Ok(Self {
-                    bytes,
-                    present: Self::check_block(block, place.allowed(), place.repeatable())?,
-                })
+                let present = Self::check_block(block, place.allowed(), place.repeatable())?;
+                Ok(Self { bytes, present })
             }
         }
     }
@@ -115,7 +113,9 @@ impl<'a> Properties<'a> {
         allowed: u64,
         repeatable: u64,
     ) -> Result<u64, M::Error> {
-        let (reader, mut present) = (&mut { block }, 0);
+        // A local of its own stays in registers, where the argument would stay in memory.
+        let mut reader = block;
+        let mut present = 0;
         while !reader.is_empty() {
             let code = reader.u8(Field::PropertyId)?;
             let Some(id) = PropertyId::from_code(code) else {
@@ -126,7 +126,7 @@ impl<'a> Properties<'a> {
             }
             present = Self::admit(present, id, repeatable)
                 .map_err(|kind| reader.reject(kind, Field::Property(id), 1))?;
-            Property::read(id, reader)?;
+            Property::read(id, &mut reader)?;
         }
         Ok(present)
     }
@@ -145,7 +145,9 @@ impl<'a> Properties<'a> {
     #[inline(always)]
     pub(crate) fn write(self, version: Version, sink: &mut impl Sink) {
         if !version.is_v5() {
-        } else if self.is_empty() {
+            return;
+        }
+        if self.is_empty() {
             sink.u8(0);
         } else {
             sink.varint(self.bytes.len());

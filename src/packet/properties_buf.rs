@@ -43,7 +43,8 @@ impl<B: Storage> PropertiesBuf<B> {
     /// Forgets the properties and keeps the storage.
     #[inline]
     pub fn clear(&mut self) -> &mut Self {
-        (self.len, self.present) = (0, 0);
+        self.len = 0;
+        self.present = 0;
         self
     }
 
@@ -62,9 +63,8 @@ impl<B: Storage> PropertiesBuf<B> {
             .map_err(|kind| kind.in_property(id))?;
         let mut size = Counter(0);
         property.write(&mut size);
-        property.write(&mut Writer(
-            self.reserve(size.0 as usize).map_err(|kind| kind.in_property(id))?,
-        ));
+        let room = self.reserve(size.0 as usize).map_err(|kind| kind.in_property(id))?;
+        property.write(&mut Writer(room));
         self.present = present;
         Ok(self)
     }

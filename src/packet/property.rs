@@ -57,7 +57,10 @@ macro_rules! properties {
             }
 
             #[inline(always)]
-            pub(super) fn read<M: Mode<'a>>(id: PropertyId, reader: &mut Reader<'a, M>) -> Result<Self, M::Error> {
+            pub(super) fn read<M: Mode<'a>>(
+                id: PropertyId,
+                reader: &mut Reader<'a, M>,
+            ) -> Result<Self, M::Error> {
                 let field = Field::Property(id);
                 Ok(match id {
                     $(PropertyId::$variant => Self::$variant(PropertyValue::read(reader, field)?),)*
@@ -91,7 +94,8 @@ macro_rules! properties {
             $(#[$doc])*
             #[inline]
             pub fn $name(self) -> Option<$type> {
-                PropertyValue::read(&mut self.seek(PropertyId::$variant)?, Field::Property(PropertyId::$variant)).ok()
+                let id = PropertyId::$variant;
+                PropertyValue::read(&mut self.seek(id)?, Field::Property(id)).ok()
             }
         )*}
 
@@ -102,7 +106,8 @@ macro_rules! properties {
             /// If the property cannot have this value, or [`push`](Self::push) refuses it.
             #[inline(always)]
             pub fn $name(&mut self, value: $plain) -> Result<&mut Self, Error> {
-                let value = <$type as PropertyValue>::check(value).map_err(|error| error.in_field(Field::Property(PropertyId::$variant)))?;
+                let value = <$type as PropertyValue>::check(value)
+                    .map_err(|error| error.in_field(Field::Property(PropertyId::$variant)))?;
                 self.push(Property::$variant(value))
             }
         )*}

@@ -31,7 +31,10 @@ macro_rules! property_values {
             }
 
             #[inline(always)]
-            fn read<M: Mode<'a>>($reader: &mut Reader<'a, M>, $field: Field) -> Result<Self, M::Error> {
+            fn read<M: Mode<'a>>(
+                $reader: &mut Reader<'a, M>,
+                $field: Field,
+            ) -> Result<Self, M::Error> {
                 $read
             }
 
@@ -70,18 +73,23 @@ property_values! {
     }
     NonZeroU16: u16 {
         check: |value| NonZeroU16::new(value).ok_or(Error::new(ErrorKind::Zero)),
-        read: |reader, field| Self::new(reader.u16(field)?).ok_or_else(|| reader.reject(ErrorKind::Zero, field, 2)),
+        read: |reader, field| {
+            Self::new(reader.u16(field)?).ok_or_else(|| reader.reject(ErrorKind::Zero, field, 2))
+        },
         write: |value, sink| sink.u16(value.get()),
     }
     NonZeroU32: u32 {
         check: |value| NonZeroU32::new(value).ok_or(Error::new(ErrorKind::Zero)),
-        read: |reader, field| Self::new(reader.u32(field)?).ok_or_else(|| reader.reject(ErrorKind::Zero, field, 4)),
+        read: |reader, field| {
+            Self::new(reader.u32(field)?).ok_or_else(|| reader.reject(ErrorKind::Zero, field, 4))
+        },
         write: |value, sink| sink.u32(value.get()),
     }
     SubscriptionId: u32 {
         check: SubscriptionId::new,
         read: |reader, field| {
-            Self::new(reader.varint(field, Value::Number)?.get()).map_err(|error| reader.reject(error.kind(), field, 1))
+            let id = reader.varint(field, Value::Number)?;
+            Self::new(id.get()).map_err(|error| reader.reject(error.kind(), field, 1))
         },
         write: |value, sink| sink.varint(value.get() as usize),
     }
