@@ -212,43 +212,42 @@ impl Config {
     }
 
     pub(super) fn connect(&self, client_id: &str, clean_start: bool) -> Result<Frame, Error> {
-        let (properties, mut will_properties) =
-            (self.connect_properties()?, PropertiesBuf::new(Vec::new()));
-        let will = self.will.as_ref().map(|will| {
-            will_properties.copy_from(will.properties())?;
-            if !self.will_delay.is_zero() {
-                will_properties.will_delay(whole_seconds(self.will_delay))?;
-            }
-            let payload =
-                Binary::new(will.payload()).map_err(|error| error.in_field(Field::WillPayload))?;
-            let properties = will_properties.as_properties();
-            Ok::<_, Error>(Will {
-                topic: will.topic(),
-                payload,
-                qos: will.qos(),
-                retain: will.retain(),
-                properties,
-            })
-        });
+        let properties = self.connect_properties()?;
+        let mut will_properties = PropertiesBuf::default();
+        let will = self.will(&mut will_properties)?;
         let Credentials { user_name, password, .. } = &self.credentials;
+        let user_name = user_name.as_deref().map(Text::new).transpose();
+        let password = password.as_deref().map(Secret::new).transpose();
         let connect = Connect {
             clean_start,
             keep_alive: self.keep_alive_secs(),
             properties: properties.as_properties(),
-            will: will.transpose()?,
-            user_name: user_name
-                .as_deref()
-                .map(Text::new)
-                .transpose()
-                .map_err(|e| e.in_field(Field::UserName))?,
-            password: password
-                .as_deref()
-                .map(Secret::new)
-                .transpose()
-                .map_err(|e| e.in_field(Field::Password))?,
+            will,
+            user_name: user_name.map_err(|error| error.in_field(Field::UserName))?,
+            password: password.map_err(|error| error.in_field(Field::Password))?,
             ..Connect::new(self.version, client_id)?
         };
         Frame::new(&Packet::Connect(connect), self.version)
+    }
+
+    /// The will as CONNECT carries it. Its properties are built in `properties`.
+    fn will<'a>(
+        &'a self,
+        properties: &'a mut PropertiesBuf<Vec<u8>>,
+    ) -> Result<Option<Will<'a>>, Error> {
+        let Some(will) = &self.will else { return Ok(None) };
+        properties.copy_from(will.properties())?;
+        if !self.will_delay.is_zero() {
+            properties.will_delay(whole_seconds(self.will_delay))?;
+        }
+        let payload = Binary::new(will.payload());
+        Ok(Some(Will {
+            topic: will.topic(),
+            payload: payload.map_err(|error| error.in_field(Field::WillPayload))?,
+            qos: will.qos(),
+            retain: will.retain(),
+            properties: properties.as_properties(),
+        }))
     }
 
     /// Before 5.0 the encoder refuses all of these, so they hold only what was asked for.

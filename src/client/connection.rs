@@ -6,8 +6,8 @@ use super::keep_alive::KeepAlive;
 use super::{Client, CloseCause, Event, SessionMode, SessionStatus};
 use crate::Instant;
 use crate::packet::{ConnAck, Disconnect, Frame, Packet, Properties, PropertiesBuf};
-use crate::session::{Authentication, Inbox, LINGER, Link, Ticket};
-use crate::wire::{Error, ErrorKind, Field, PacketId, PropertyId, ReasonCode, Role};
+use crate::session::{Authentication, Inbox, LINGER, Link};
+use crate::wire::{Error, ErrorKind, Field, PacketId, PacketType, PropertyId, ReasonCode, Role};
 
 pub(super) struct Connection {
     pub(super) phase: Phase,
@@ -33,25 +33,24 @@ pub(super) enum Phase {
     Closing,
 }
 
-/// What may have made the server close.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Suspect {
-    Request(Ticket),
-    /// The PUBREL of an abandoned message. A server without QoS 2 closes on that too.
-    Release(PacketId),
-}
-
 impl Connection {
     pub(super) fn next_deadline(&self) -> Instant {
-        let keep_alive = if self.phase == Phase::Connected {
-            self.keep_alive.deadline()
-        } else {
-            Instant::NEVER
+        let keep_alive = match self.phase {
+            Phase::Connected => self.keep_alive.deadline(),
+            Phase::Connecting | Phase::Closing => Instant::NEVER,
         };
-        self.deadline
-            .min(keep_alive)
-            .min(self.drain.as_ref().map_or(Instant::NEVER, |&(_, deadline)| deadline))
+        self.deadline.min(keep_alive).min(self.drain_deadline())
     }
+
+    fn drain_deadline(&self) -> Instant {
+        self.drain.as_ref().map_or(Instant::NEVER, |&(_, deadline)| deadline)
+    }
+}
+
+/// The connection, unless it has been closed.
+#[inline]
+pub(super) fn unclosed(connection: &mut Option<Connection>) -> Option<&mut Connection> {
+    connection.as_mut().filter(|it| it.phase != Phase::Closing)
 }
 
 /// The link of a connection on which messages flow.
@@ -82,17 +81,13 @@ impl Client {
         if let Ok(connect) = self.config.connect(&self.identity.client_id, clean_start) {
             link.control.push_frame(connect, 0);
         }
+        let auth_method = self.config.credentials.auth_method.as_deref();
         self.connection = Some(Connection {
             phase: Phase::Connecting,
             link,
             inbox: Inbox::default(),
             keep_alive: KeepAlive::new(self.config.keep_alive_secs(), now),
-            authentication: self
-                .config
-                .credentials
-                .auth_method
-                .as_deref()
-                .map(|it| Authentication::start(it, false)),
+            authentication: auth_method.map(|method| Authentication::start(method, false)),
             deadline: now + self.config.connect_timeout,
             drain: None,
             at_end: false,
@@ -104,8 +99,8 @@ impl Client {
         let Self { config, identity, endpoint, connection: Some(connection), .. } = self else {
             return Ok(());
         };
-        let (packet, properties) =
-            (Frame::new(&Packet::ConnAck(*connack), config.version)?, connack.properties);
+        let packet = Frame::new(&Packet::ConnAck(*connack), config.version)?;
+        let properties = connack.properties;
         if connack.reason.is_failure() {
             identity.on_no_session_made();
             identity.save(&mut endpoint.journal);
@@ -131,10 +126,10 @@ impl Client {
             return Ok(());
         };
 
-        (connection.phase, connection.deadline) = (Phase::Connected, Instant::NEVER);
-        connection
-            .keep_alive
-            .set_interval(properties.server_keep_alive().unwrap_or(config.keep_alive_secs()));
+        connection.phase = Phase::Connected;
+        connection.deadline = Instant::NEVER;
+        let keep_alive = properties.server_keep_alive().unwrap_or(config.keep_alive_secs());
+        connection.keep_alive.set_interval(keep_alive);
         if let Some(authentication) = &mut connection.authentication {
             authentication.running = false;
         }
@@ -173,7 +168,7 @@ impl Client {
             Phase::Connected if connection.keep_alive.is_dead(now) => {
                 self.close(CloseCause::KeepAliveTimeout, None)
             }
-            _ if connection.drain.as_ref().is_some_and(|(_, deadline)| deadline.is_due(now)) => {
+            _ if connection.drain_deadline().is_due(now) => {
                 let last = connection.drain.take().map(|(disconnect, _)| disconnect);
                 let cause = if self.is_drained() {
                     CloseCause::Requested
@@ -193,13 +188,16 @@ impl Client {
         self.endpoint.is_drained() && self.subscriptions.open_requests() == 0
     }
 
-    /// Closes a draining connection that has no work left, and tells whether it did.
-    pub(super) fn finish_draining(&mut self) -> bool {
-        let is_drained = self.is_connected() && self.is_drained();
-        let idle = self.connection.as_mut().filter(|it| is_drained && it.link.control.is_empty());
-        let Some((disconnect, _)) = idle.and_then(|it| it.drain.take()) else { return false };
-        self.close(CloseCause::Requested, Some(disconnect));
-        true
+    /// Closes a draining connection that has no work left.
+    pub(super) fn finish_draining(&mut self) {
+        if self.is_connected()
+            && self.is_drained()
+            && let Some(connection) = &mut self.connection
+            && connection.link.control.is_empty()
+            && let Some((disconnect, _)) = connection.drain.take()
+        {
+            self.close(CloseCause::Requested, Some(disconnect));
+        }
     }
 
     pub(super) fn violation(&mut self, error: Error) {
@@ -209,11 +207,8 @@ impl Client {
             }
             _ => None,
         };
-        let reason = Some(error.reason_code())
-            .filter(|reason| {
-                reason.may_come_from(Role::Client, crate::wire::PacketType::Disconnect)
-            })
-            .unwrap_or(ReasonCode::ProtocolError);
+        let may_be_sent = error.reason_code().may_come_from(Role::Client, PacketType::Disconnect);
+        let reason = if may_be_sent { error.reason_code() } else { ReasonCode::ProtocolError };
         self.close(CloseCause::Violation { error, ticket }, self.farewell(reason));
     }
 
@@ -224,18 +219,19 @@ impl Client {
 
     /// Ends the connection, whatever the cause. `last` is the last packet to send.
     pub(super) fn close(&mut self, cause: CloseCause, last: Option<Frame>) {
-        let Some(connection) = self.connection.as_mut().filter(|it| it.phase != Phase::Closing)
-        else {
+        let Some(connection) = unclosed(&mut self.connection) else {
             return;
         };
-        let (was_connected, was_busy) =
-            (connection.phase == Phase::Connected, connection.brought_messages);
+        let was_connected = connection.phase == Phase::Connected;
+        let was_busy = connection.brought_messages;
         self.endpoint.inbound.disconnect(&mut connection.link);
         let last = last.and_then(|disconnect| fit(disconnect, &connection.link));
         let has_last_word = last.is_some();
         connection.link.close(last, &self.endpoint.journal);
-        (connection.phase, connection.deadline) = (Phase::Closing, self.clock.now() + LINGER);
-        (connection.inbox, connection.drain) = Default::default();
+        connection.phase = Phase::Closing;
+        connection.deadline = self.clock.now() + LINGER;
+        connection.inbox = Inbox::default();
+        connection.drain = None;
         if !has_last_word || connection.link.control.is_empty() {
             if !connection.link.has_sent {
                 self.identity.on_no_session_made();
@@ -246,34 +242,13 @@ impl Client {
 
         self.endpoint.peer.limits = self.config.server_limits;
         let request = self.subscriptions.disconnect(&mut self.endpoint);
-        // In the order that a new connection sends them.
-        let suspect =
-            (self.endpoint.outbound.oldest_abandoned().map(Suspect::Release)).or_else(|| {
-                request.or_else(|| self.endpoint.oldest_unanswered()).map(Suspect::Request)
-            });
         if was_connected && !matches!(cause, CloseCause::Requested | CloseCause::DrainTimedOut) {
-            self.blame(suspect, was_busy);
+            self.blame(request, was_busy);
         }
         self.subscriptions.cancel_renewals();
         if self.config.session == SessionMode::Clean {
             self.endpoint.lose_session();
         }
         self.endpoint.events.push(Event::Closed(cause));
-    }
-
-    /// Counts a lost connection against the oldest request that it left unanswered.
-    fn blame(&mut self, suspect: Option<Suspect>, was_busy: bool) {
-        const WHOLE: u64 = 32;
-        let before =
-            self.suspect.filter(|&(last, _)| Some(last) == suspect).map_or(0, |(_, blame)| blame);
-        let blame = before + if was_busy { 1 } else { WHOLE };
-        self.suspect = suspect.map(|suspect| (suspect, blame));
-        match suspect.filter(|_| {
-            self.config.give_up_after.is_some_and(|it| blame / WHOLE >= it.get().into())
-        }) {
-            Some(Suspect::Request(ticket)) => _ = self.abandon(ticket),
-            Some(Suspect::Release(id)) => self.endpoint.outbound.retire(id),
-            None => {}
-        }
     }
 }

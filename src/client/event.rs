@@ -183,7 +183,10 @@ impl fmt::Display for Remarks<'_> {
         if let Some(words) = properties.reason_string() {
             write!(f, ": {words:?}")?;
         }
-        properties.server_reference().map_or(Ok(()), |it| write!(f, "; it points to {it:?}"))
+        if let Some(servers) = properties.server_reference() {
+            write!(f, "; it points to {servers:?}")?;
+        }
+        Ok(())
     }
 }
 

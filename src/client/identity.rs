@@ -29,7 +29,8 @@ impl Identity {
 
     /// Notes an attempt to connect, and tells whether it asks for a clean start.
     pub(super) fn on_connect(&mut self, mode: SessionMode) -> bool {
-        self.in_doubt |= core::mem::replace(&mut self.connecting, true);
+        self.in_doubt |= self.connecting;
+        self.connecting = true;
         self.starts_clean(mode)
     }
 
@@ -62,16 +63,15 @@ impl Identity {
             (false, _) => SessionStatus::New,
         };
         self.must_resubscribe |= status != SessionStatus::Resumed || self.in_doubt || is_silent;
-        (self.established, self.in_doubt) = (true, false);
+        self.established = true;
+        self.in_doubt = false;
         Some(status)
     }
 
     pub(super) fn save(&self, journal: &mut Journal) {
         journal.put(Kind::Session.key(ONLY_SESSION), |out| {
-            out.put_slice(
-                &[self.established, self.connecting, self.in_doubt, self.must_resubscribe]
-                    .map(u8::from),
-            );
+            let flags = [self.established, self.connecting, self.in_doubt, self.must_resubscribe];
+            out.put_slice(&flags.map(u8::from));
             out.put_text(&self.client_id);
         });
     }

@@ -1,6 +1,6 @@
 //! What a client does with each packet from the server.
 
-use super::connection::Phase;
+use super::connection::{Phase, unclosed};
 use super::{Client, CloseCause, Event};
 use crate::packet::{Frame, Packet};
 use crate::session::{Authentication, Inbox, Receiver};
@@ -9,7 +9,7 @@ use crate::wire::{Error, ErrorKind, ReasonCode, Role, Version};
 impl Receiver for Client {
     #[inline]
     fn inbox(&mut self) -> Option<&mut Inbox> {
-        self.connection.as_mut().filter(|it| it.phase != Phase::Closing).map(|it| &mut it.inbox)
+        unclosed(&mut self.connection).map(|it| &mut it.inbox)
     }
 
     #[inline]

@@ -46,23 +46,26 @@ impl KeepAlive {
     }
 
     pub(super) fn on_ping_sent(&mut self, now: Instant) {
-        (self.last_probed, self.unwritten_since) = (now, None);
+        self.last_probed = now;
+        self.unwritten_since = None;
         self.unanswered_since.get_or_insert(now);
     }
 
     #[inline]
     pub(super) fn on_received(&mut self, now: Instant) {
-        (self.last_probed, self.unanswered_since) = (now, None);
+        self.last_probed = now;
+        self.unanswered_since = None;
         self.unwritten_since = self.unwritten_since.map(|_| now);
     }
 
     /// The wait for an answer starts over when a pause begins, and when it ends.
     #[inline]
     pub(super) fn set_paused(&mut self, paused: bool, now: Instant) {
-        if core::mem::replace(&mut self.paused, paused) || paused {
+        if self.paused || paused {
             self.unanswered_since = self.unanswered_since.map(|_| now);
             self.unwritten_since = self.unwritten_since.map(|_| now);
         }
+        self.paused = paused;
     }
 
     /// Whether a ping has just fallen due.
@@ -95,8 +98,9 @@ impl KeepAlive {
     }
 
     fn after(&self, start: Option<Instant>, intervals: u32) -> Instant {
-        start
-            .filter(|_| self.interval > 0)
-            .map_or(Instant::NEVER, |start| start.plus_secs(intervals * self.interval))
+        match start {
+            Some(start) if self.interval > 0 => start.plus_secs(intervals * self.interval),
+            _ => Instant::NEVER,
+        }
     }
 }

@@ -46,6 +46,7 @@
 //! }
 //! ```
 
+mod blame;
 mod config;
 mod connection;
 mod event;
@@ -62,13 +63,16 @@ use core::fmt;
 use core::num::NonZeroU64;
 use core::time::Duration;
 
-use self::connection::{Connection, Phase, Suspect, connected};
+use self::blame::Blame;
+use self::connection::{Connection, Phase, connected};
 use self::identity::Identity;
 use self::subscriptions::Subscriptions;
 use crate::Instant;
 use crate::packet::{Frame, Packet, Subscription};
-use crate::session::{ConfigError, Endpoint, Limits, PeerLimits, Pending, Receiver, RestoreError};
-use crate::session::{ONLY_SESSION, Transmit};
+use crate::session::{
+    ConfigError, Endpoint, Limits, ONLY_SESSION, PeerLimits, Pending, Receiver, RestoreError,
+    Transmit,
+};
 use crate::store::{Journal, Kind, Machine, Record, Saved};
 use crate::time::Clock;
 use crate::wire::{PacketType, ReasonCode};
@@ -97,8 +101,7 @@ pub struct Client {
     endpoint: Endpoint<Event>,
     subscriptions: Subscriptions,
     connection: Option<Connection>,
-    /// The oldest unanswered request when the last connections ended, and its blame for them.
-    suspect: Option<(Suspect, u64)>,
+    blame: Option<Blame>,
 }
 
 impl Client {
@@ -151,7 +154,7 @@ impl Client {
             endpoint: Endpoint::new(server, config.queue, journal),
             subscriptions: Subscriptions::default(),
             connection: None,
-            suspect: None,
+            blame: None,
             config,
         })
     }
@@ -213,7 +216,7 @@ impl Client {
         let now = self.clock.advance(now);
         let was_paused = !self.wants_input();
         self.endpoint.journal.mark_stored(number);
-        if let Some(connection) = self.connection.as_mut().filter(|_| was_paused) {
+        if was_paused && let Some(connection) = &mut self.connection {
             connection.keep_alive.set_paused(true, now);
         }
         self.feed(&[]);
@@ -320,8 +323,11 @@ impl Client {
 
     /// The keep-alive in force, which the server may have chosen.
     pub fn keep_alive(&self) -> Duration {
-        let secs = self.connection.as_ref().map(|it| it.keep_alive.interval());
-        Duration::from_secs(secs.unwrap_or(self.config.keep_alive_secs().into()).into())
+        let secs = match &self.connection {
+            Some(connection) => connection.keep_alive.interval(),
+            None => self.config.keep_alive_secs().into(),
+        };
+        Duration::from_secs(secs.into())
     }
 
     /// The publications that have no outcome yet: those in flight, then those queued.

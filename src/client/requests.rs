@@ -1,6 +1,8 @@
 //! What an application can ask of a client.
 
-use super::connection::{Phase, connected};
+use core::time::Duration;
+
+use super::connection::{connected, unclosed};
 use super::{Client, CloseCause, Config, Credentials, RequestError};
 use crate::Instant;
 use crate::packet::{
@@ -50,9 +52,8 @@ impl Client {
         subscriptions: &[Subscription<'_>],
         properties: Properties<'_>,
     ) -> Result<Ticket, RequestError> {
-        self.request(
-            &Subscribe { properties, ..Subscribe::new(PacketId::MIN, subscriptions) }.into(),
-        )
+        let subscribe = Subscribe { properties, ..Subscribe::new(PacketId::MIN, subscriptions) };
+        self.request(&subscribe.into())
     }
 
     /// Ends subscriptions, now or once connected.
@@ -111,7 +112,7 @@ impl Client {
     }
 
     fn send_auth(&mut self, reason: ReasonCode, data: &[u8]) -> Result<(), Error> {
-        let sent = match self.connection.as_mut().filter(|it| it.phase != Phase::Closing) {
+        let sent = match unclosed(&mut self.connection) {
             Some(it) => {
                 Authentication::send(it.authentication.as_deref_mut(), reason, data, &mut it.link)
             }
@@ -133,7 +134,7 @@ impl Client {
     /// # Errors
     /// As [`Config::validate`]. The old one then stays.
     pub fn set_will(&mut self, will: Option<Message>) -> Result<(), ConfigError> {
-        let will_delay = if will.is_some() { self.config.will_delay } else { Default::default() };
+        let will_delay = if will.is_some() { self.config.will_delay } else { Duration::ZERO };
         self.reconfigure(Config { will, will_delay, ..self.config.clone() })
     }
 
@@ -170,7 +171,7 @@ impl Client {
         disconnect: impl Into<Disconnect<'a>>,
     ) -> Result<(), Error> {
         let disconnect = self.check_disconnect(disconnect.into())?;
-        if let Some(connection) = self.connection.as_mut().filter(|it| it.phase != Phase::Closing) {
+        if let Some(connection) = unclosed(&mut self.connection) {
             connection.drain = Some((disconnect, self.clock.at(deadline)));
         }
         Ok(())

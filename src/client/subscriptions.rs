@@ -3,15 +3,16 @@
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;
+use core::{iter, mem};
 
 use bytes::BufMut;
 
 use super::Event;
 use crate::packet::{
     Frame, Packet, PropertiesBuf, RetainHandling, SubAck, Subscribe, Subscription,
+    SubscriptionOptions, Unsubscribe,
 };
-use crate::packet::{SubscriptionOptions, Unsubscribe};
-use crate::session::{Endpoint, FailureCause, Link, PeerLimits, Ticket};
+use crate::session::{Endpoint, FailureCause, Link, PeerLimits, Ticket, frame_within};
 use crate::store::{Journal, Kind, Put, Saved, StoreError};
 use crate::topic::TopicFilter;
 use crate::wire::{Error, ErrorKind, PacketId, QoS, ReasonCode, SubscriptionId};
@@ -101,11 +102,8 @@ impl Subscriptions {
         }
         self.renewals = self.granted.len() - unfit.len();
         for (filter, reason) in unfit {
-            self.report_renewal(
-                TopicFilter(&filter),
-                Err(FailureCause::Unsupported(reason)),
-                endpoint,
-            );
+            let result = Err(FailureCause::Unsupported(reason));
+            self.report_renewal(TopicFilter(&filter), result, endpoint);
         }
     }
 
@@ -159,15 +157,16 @@ impl Subscriptions {
             }
             _ => false,
         };
-        let request =
-            fits.then(|| self.sent.remove(&id)).flatten().ok_or(ErrorKind::WrongAck(id.get()))?;
+        let Some(request) = (if fits { self.sent.remove(&id) } else { None }) else {
+            return Err(ErrorKind::WrongAck(id.get()).into());
+        };
         endpoint.outbound.remove(id, &mut endpoint.journal);
         // Before 5.0 an UNSUBACK has no results, and means success.
-        let codes = answer.results.iter().chain(core::iter::repeat(ReasonCode::Success));
-        let results =
-            codes.map(
-                |code| if code.is_success() { Ok(code) } else { Err(FailureCause::Refused(code)) },
-            );
+        let codes = answer.results.iter().chain(iter::repeat(ReasonCode::Success));
+        let results = codes.map(|code| match code {
+            _ if code.is_success() => Ok(code),
+            _ => Err(FailureCause::Refused(code)),
+        });
         self.settle(&request, results, endpoint);
         Ok(())
     }
@@ -175,13 +174,15 @@ impl Subscriptions {
     /// Puts unanswered requests back in line for the next connection, and returns the oldest.
     pub(super) fn disconnect(&mut self, endpoint: &mut Endpoint<Event>) -> Option<Ticket> {
         let mut unanswered = Vec::new();
-        for (id, request) in core::mem::take(&mut self.sent) {
+        for (id, request) in mem::take(&mut self.sent) {
             endpoint.outbound.remove(id, &mut endpoint.journal);
             unanswered.push(request);
         }
         unanswered.sort_by_key(|request| (!request.renews, request.ticket));
         let oldest = unanswered.first().map(|request| request.ticket);
-        unanswered.into_iter().rev().for_each(|request| self.waiting.push_front(request));
+        for request in unanswered.into_iter().rev() {
+            self.waiting.push_front(request);
+        }
         oldest
     }
 
@@ -194,8 +195,11 @@ impl Subscriptions {
     /// Whether a request with this ticket was waiting.
     pub(super) fn abandon(&mut self, ticket: Ticket, endpoint: &mut Endpoint<Event>) -> bool {
         let index = self.waiting.iter().position(|request| request.ticket == ticket);
-        let request = index.and_then(|index| self.waiting.remove(index));
-        request.map(|request| self.fail(&request, FailureCause::Abandoned, endpoint)).is_some()
+        let Some(request) = index.and_then(|index| self.waiting.remove(index)) else {
+            return false;
+        };
+        self.fail(&request, FailureCause::Abandoned, endpoint);
+        true
     }
 
     pub(super) fn restore(&mut self, saved: &Saved) -> Result<(), StoreError> {
@@ -211,7 +215,7 @@ impl Subscriptions {
     }
 
     fn fail(&mut self, request: &Request, cause: FailureCause, endpoint: &mut Endpoint<Event>) {
-        self.settle(request, core::iter::repeat(Err(cause)), endpoint);
+        self.settle(request, iter::repeat(Err(cause)), endpoint);
     }
 
     fn settle(
@@ -230,19 +234,19 @@ impl Subscriptions {
                         self.renewals -= 1;
                         return self.report_renewal(subscription.filter, result, endpoint);
                     } else if result.is_ok() {
-                        self.remember(
-                            subscription,
-                            asked.properties.subscription_id(),
-                            &mut endpoint.journal,
-                        );
+                        let id = asked.properties.subscription_id();
+                        self.remember(subscription, id, &mut endpoint.journal);
                     }
                 }
                 endpoint.events.push(Event::Subscribed { ticket, results });
             }
             Packet::Unsubscribe(asked) => {
                 let results: Vec<_> = results.take(asked.filters.len()).collect();
-                let ended = asked.filters.iter().zip(&results).filter(|(_, result)| result.is_ok());
-                ended.for_each(|(filter, _)| self.forget(filter, &mut endpoint.journal));
+                for (filter, result) in asked.filters.iter().zip(&results) {
+                    if result.is_ok() {
+                        self.forget(filter, &mut endpoint.journal);
+                    }
+                }
                 endpoint.events.push(Event::Unsubscribed { ticket, results });
             }
             _ => {}
@@ -289,10 +293,9 @@ fn frame(packet: &Packet<'_>, server: &PeerLimits) -> Result<Frame, Error> {
     if let Packet::Subscribe(subscribe) = packet {
         server.limits.check_subscribe(subscribe)?;
         // A 3.1.1 decoder lets a broken `$share/` through, but no server would share it.
-        subscribe
-            .subscriptions
-            .iter()
-            .try_for_each(|it| TopicFilter::new(it.filter.as_str()).map(drop))?;
+        for subscription in subscribe.subscriptions {
+            TopicFilter::new(subscription.filter.as_str())?;
+        }
     }
-    crate::session::frame_within(packet, server.version, server.limits.max_packet_size)
+    frame_within(packet, server.version, server.limits.max_packet_size)
 }
