@@ -6,9 +6,9 @@ use super::{CloseCause, Config, Event, Session};
 use crate::Instant;
 use crate::packet::{Disconnect, Frame, Packet, Properties, PropertiesBuf};
 use crate::session::{
-    AckError, ConfigError, Endpoint, Limits, Link, Message, PeerLimits, PublishError,
+    AckError, ConfigError, Endpoint, Limits, Message, PeerLimits, PublishError, Receipt, Receiver,
+    Ticket, Transmit,
 };
-use crate::session::{Receipt, Receiver, Ticket, Transmit};
 use crate::store::Journal;
 use crate::time::Clock;
 use crate::wire::{Error, ErrorKind, PacketType, PropertyId, ReasonCode, SubscriptionId, Version};
@@ -106,7 +106,8 @@ impl Connection {
     /// Taking an event may end a pause.
     #[cold]
     fn poll_event_with_input(&mut self) -> Option<Event> {
-        let (was_paused, event) = (!self.wants_input(), self.endpoint.poll_event());
+        let was_paused = !self.wants_input();
+        let event = self.endpoint.poll_event();
         if was_paused {
             self.feed(&[]);
         }
@@ -115,21 +116,23 @@ impl Connection {
 
     /// The next packet to send. Control packets come first.
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit<'_>> {
-        let (now, link) = (self.clock.advance(now), &mut self.peer.link);
+        let now = self.clock.advance(now);
+        let link = &mut self.peer.link;
         self.endpoint.clear_stage();
         if self.endpoint.stage.take_control(link, &self.endpoint.journal).is_some() {
             return Some(self.endpoint.stage.control(link.version));
         }
-        let next =
-            (self.peer.phase == Phase::Open).then(|| self.endpoint.next_message(now, link))??;
+        if self.peer.phase != Phase::Open {
+            return None;
+        }
+        let next = self.endpoint.next_message(now, link)?;
         self.endpoint.transmit(now, next, link)
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout) next.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        self.clock
-            .to_caller(self.peer.deadline.min(self.endpoint.next_expiry()))
-            .filter(|_| self.is_open())
+        let deadline = self.peer.deadline.min(self.endpoint.next_expiry());
+        if self.is_open() { self.clock.to_caller(deadline) } else { None }
     }
 
     /// Whether to read from the transport. It is false while the login awaits your answer, while
@@ -155,12 +158,10 @@ impl Connection {
     /// # Errors
     /// The session comes back if the client asked for a clean start, or no login is waiting.
     pub fn resume(&mut self, session: Session) -> Result<(), Session> {
-        if !self.may_resume
-            || self.peer.phase != Phase::Login
-            || mem::replace(&mut self.resumed, true)
-        {
+        if !self.may_resume || self.peer.phase != Phase::Login || self.resumed {
             return Err(session);
         }
+        self.resumed = true;
         let fresh = mem::replace(&mut self.endpoint, session.0);
         self.endpoint.events.append(fresh.events);
         Ok(())
@@ -188,8 +189,8 @@ impl Connection {
         }
         let mut all = PropertiesBuf::default();
         all.copy_from(properties)?;
-        let (now, connack) =
-            (self.clock.advance(now), self.peer.connack(self.resumed, all, &self.config)?);
+        let now = self.clock.advance(now);
+        let connack = self.peer.connack(self.resumed, all, &self.config)?;
         self.peer.accept(now, connack);
         let link = &mut self.peer.link;
         self.endpoint.peer.version = link.version;
@@ -243,14 +244,13 @@ impl Connection {
         reason.check(PacketType::PubAck, Version::V5)?;
         let is_v5 = self.peer.link.version.is_v5();
         if !is_v5 && reason.is_failure() {
-            let link = (self.peer.phase == Phase::Open).then_some(&mut self.peer.link);
-            self.endpoint.inbound.check_receipt(receipt, link.as_deref())?;
+            self.endpoint.inbound.check_receipt(receipt, self.peer.open_link().as_deref())?;
             self.end(CloseCause::Refused(reason));
             self.endpoint.inbound.forget(receipt);
             return Ok(());
         }
-        let link = (self.peer.phase == Phase::Open).then_some(&mut self.peer.link);
-        self.endpoint.ack(receipt, if is_v5 { reason } else { ReasonCode::Success }, link)
+        let reason = if is_v5 { reason } else { ReasonCode::Success };
+        self.endpoint.ack(receipt, reason, self.peer.open_link())
     }
 
     /// Answers the SUBSCRIBE or UNSUBSCRIBE of an event. Give the results as 5.0 has them: they
@@ -265,14 +265,18 @@ impl Connection {
             Packet::Unsubscribe(asked) => (PacketType::UnsubAck, asked.id, asked.filters.len()),
             other => return Err(self.out_of_turn(other.packet_type())),
         };
-        self.open_link().ok_or(ErrorKind::OutOfTurn)?;
+        if self.peer.phase != Phase::Open {
+            return Err(ErrorKind::OutOfTurn.into());
+        }
         if results.len() != filters {
             return Err(Error::new(ErrorKind::WrongAck(id.get())).in_packet(Some(packet), None));
         }
         if let Packet::Subscribe(asked) = request.packet() {
-            let mut granted =
-                asked.subscriptions.iter().zip(results).filter(|it| it.1.is_success());
-            granted.try_for_each(|(wanted, _)| self.config.limits.check_filter(wanted.filter))?;
+            for (wanted, result) in asked.subscriptions.iter().zip(results) {
+                if result.is_success() {
+                    self.config.limits.check_filter(wanted.filter)?;
+                }
+            }
         }
         match self.peer.unspeakable(packet, results) {
             Some(refusal) => self.end(CloseCause::Refused(refusal)),
@@ -290,10 +294,9 @@ impl Connection {
         self.clock.advance(now);
         let Disconnect { reason, properties } = disconnect.into();
         let is_refusal = self.peer.phase == Phase::Login;
-        self.end_with(
-            if is_refusal { CloseCause::Refused(reason) } else { CloseCause::ByHost(reason) },
-            properties,
-        );
+        let cause =
+            if is_refusal { CloseCause::Refused(reason) } else { CloseCause::ByHost(reason) };
+        self.end_with(cause, properties);
     }
 
     /// Gives up the transport and keeps the session, with the messages and outcomes not yet taken.
@@ -307,24 +310,21 @@ impl Connection {
         self.peer.authentication.as_ref().is_none_or(|it| it.our_turn)
     }
 
-    fn open_link(&mut self) -> Option<&mut Link> {
-        (self.peer.phase == Phase::Open).then_some(&mut self.peer.link)
-    }
-
     fn out_of_turn(&self, packet: PacketType) -> Error {
         Error::new(ErrorKind::OutOfTurn).in_packet(Some(packet), Some(self.peer.link.version))
     }
 
     fn send_auth(&mut self, reason: ReasonCode, data: &[u8]) -> Result<(), Error> {
-        match (self.peer.phase, reason) {
-            (Phase::Open, _) | (Phase::Login, ReasonCode::ContinueAuthentication) => {
-                let sent = self.peer.send_auth(reason, data);
-                sent.map_err(|it| {
-                    it.in_packet(Some(PacketType::Auth), Some(self.peer.link.version))
-                })?
-            }
-            _ => return Err(self.out_of_turn(PacketType::Auth)),
+        if !matches!(
+            (self.peer.phase, reason),
+            (Phase::Open, _) | (Phase::Login, ReasonCode::ContinueAuthentication)
+        ) {
+            return Err(self.out_of_turn(PacketType::Auth));
         }
+        let sent = self.peer.send_auth(reason, data);
+        sent.map_err(|error| {
+            error.in_packet(Some(PacketType::Auth), Some(self.peer.link.version))
+        })?;
         self.feed(&[]);
         Ok(())
     }

@@ -79,6 +79,12 @@ impl Peer {
         (self.phase != Phase::Closing).then_some(&mut self.inbox)
     }
 
+    /// The link, while messages flow on it.
+    #[inline]
+    pub(super) fn open_link(&mut self) -> Option<&mut Link> {
+        (self.phase == Phase::Open).then_some(&mut self.link)
+    }
+
     /// Whether the transport is no longer needed.
     #[inline]
     pub(crate) fn is_finished(&self) -> bool {
@@ -144,7 +150,8 @@ impl Peer {
 
     fn on_connect(&mut self, connect: &Connect<'_>, config: &Config) -> Result<(), Error> {
         let (version, properties) = (connect.version, connect.properties);
-        (self.phase, self.link) = (Phase::Login, Link::new(Role::Server, version, &config.limits));
+        self.phase = Phase::Login;
+        self.link = Link::new(Role::Server, version, &config.limits);
         let receive_maximum =
             if version.is_v5() { config.max_in_flight } else { config.max_in_flight_before_v5 };
         let most = Limits {
@@ -165,13 +172,16 @@ impl Peer {
             config.limits.check_message(will.qos, will.retain)?;
         }
 
-        let cap = config
-            .max_keep_alive
-            .filter(|_| version.is_v5())
-            .and_then(|cap| whole_seconds(cap).try_into().ok());
-        let cap = cap.filter(|&cap| connect.keep_alive == 0 || connect.keep_alive > cap);
-        (self.keep_alive, self.keep_alive_is_capped) =
-            (cap.unwrap_or(connect.keep_alive), cap.is_some());
+        self.keep_alive = connect.keep_alive;
+        // Only 5.0 can tell a client of the cap.
+        if version.is_v5()
+            && let Some(cap) = config.max_keep_alive
+            && let Ok(cap) = u16::try_from(whole_seconds(cap))
+            && (connect.keep_alive == 0 || connect.keep_alive > cap)
+        {
+            self.keep_alive = cap;
+            self.keep_alive_is_capped = true;
+        }
         self.asked_to_last = session_expiry(connect) > 0;
         self.authentication =
             properties.authentication_method().map(|it| Authentication::start(it.as_str(), true));
@@ -205,8 +215,8 @@ impl Peer {
         let properties = properties.as_properties();
         Authentication::check_method(self.authentication.as_deref(), properties)?;
         let session_present = session_present && self.link.version != Version::V3_1;
-        self.link
-            .frame(&ConnAck { session_present, reason: ReasonCode::Success, properties }.into())
+        let connack = ConnAck { session_present, reason: ReasonCode::Success, properties };
+        self.link.frame(&connack.into())
     }
 
     pub(crate) fn accept(&mut self, now: Instant, connack: Frame) {
@@ -243,20 +253,17 @@ impl Peer {
         id: PacketId,
         results: &[ReasonCode],
     ) -> Result<Frame, Error> {
-        let older = |&result: &ReasonCode| {
-            if result.is_failure() { ReasonCode::UnspecifiedError } else { result }
-        };
-        match (packet, self.link.version) {
-            (PacketType::SubAck, Version::V5) => {
-                self.link.frame(&Packet::SubAck(SubAck::new(id, results)))
+        let older: Vec<_>;
+        let answer = match (packet, self.link.version) {
+            (PacketType::SubAck, Version::V5) => Packet::SubAck(SubAck::new(id, results)),
+            (PacketType::SubAck, _) => {
+                older = results.iter().map(|&result| before_v5(result)).collect();
+                Packet::SubAck(SubAck::new(id, &older))
             }
-            (PacketType::SubAck, _) => self.link.frame(&Packet::SubAck(SubAck::new(
-                id,
-                &results.iter().map(older).collect::<Vec<_>>(),
-            ))),
-            (_, Version::V5) => self.link.frame(&Packet::UnsubAck(SubAck::new(id, results))),
-            _ => self.link.frame(&Packet::UnsubAck(SubAck::new(id, &[]))),
-        }
+            (_, Version::V5) => Packet::UnsubAck(SubAck::new(id, results)),
+            _ => Packet::UnsubAck(SubAck::new(id, &[])),
+        };
+        self.link.frame(&answer)
     }
 
     /// Ends the connection, whatever the cause, and queues what the client can be told of it.
@@ -278,7 +285,9 @@ impl Peer {
             self.farewell(it, properties).or_else(|| self.farewell(it, Properties::EMPTY))
         });
         self.link.close(last, journal);
-        (self.phase, self.deadline, self.inbox) = (Phase::Closing, now + LINGER, Inbox::default());
+        self.phase = Phase::Closing;
+        self.deadline = now + LINGER;
+        self.inbox = Inbox::default();
     }
 
     fn farewell(&self, reason: ReasonCode, properties: Properties<'_>) -> Option<Frame> {
@@ -311,6 +320,11 @@ impl Peer {
         };
         packet.check_sender(Role::Server, version).and_then(|()| self.link.frame(&packet)).ok()
     }
+}
+
+/// A SUBACK's result as 3.1.1 has it, with one code for every refusal.
+fn before_v5(result: ReasonCode) -> ReasonCode {
+    if result.is_failure() { ReasonCode::UnspecifiedError } else { result }
 }
 
 /// The seconds for which a CONNECT wants its session kept, in any version.

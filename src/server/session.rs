@@ -1,5 +1,5 @@
 use alloc::boxed::Box;
-use core::fmt;
+use core::{fmt, iter};
 
 use super::Event;
 use crate::Instant;
@@ -52,7 +52,7 @@ impl Session {
     pub fn end(mut self) -> impl Iterator<Item = Event> {
         self.0.lose_session();
         self.0.abandon_queue();
-        core::iter::from_fn(move || self.0.events.pop())
+        iter::from_fn(move || self.0.events.pop())
     }
 }
 
