@@ -5,6 +5,7 @@ use mqtt_machine::{Message, QoS};
 
 use super::super::plan::{JOBS, KEPT, MOST_DEVICES, WILLS};
 use super::super::tally::Seen;
+use super::messages::History;
 use super::{MessageId, Model, Tick};
 
 /// What a device's program does. It counts once it is committed.
@@ -164,14 +165,13 @@ impl Model<'_> {
         assert!(!is_late || it.is_excused(device), "{id} reached c{device} after {latest}");
     }
 
-    /// A message takes a new place if it is sent again after a refusal, or after a crash has
-    /// taken back that it was abandoned.
+    /// A message takes a new place if it is sent after a refusal, or after a crash has taken back
+    /// that it was abandoned or had expired.
     fn stream_of(&self, Debt { id, session, .. }: Debt) -> Option<Stream> {
         let it = &self[id];
-        let is_ordered = it.topic != JOBS
-            && it.topic != WILLS
-            && it.history.refused == 0
-            && !it.history.is_abandoned;
+        let History { refused, is_abandoned, is_revived, .. } = it.history;
+        let has_moved = refused > 0 || is_abandoned || is_revived;
+        let is_ordered = it.topic != JOBS && it.topic != WILLS && !has_moved;
         is_ordered.then_some((session, it.publisher, it.message.qos()))
     }
 

@@ -50,6 +50,8 @@ pub(super) struct History {
     pub(super) outcomes: u32,
     pub(super) is_sent: bool,
     pub(super) is_abandoned: bool,
+    /// Whether it had its id at a crash, and was first sent after that and past its expiry.
+    pub(super) is_revived: bool,
     /// When the policy first and last allowed it.
     pub(super) first_allowed: Tick,
     pub(super) last_allowed: Tick,
@@ -80,7 +82,7 @@ impl Publication {
         self.message.properties().message_expiry().map(|secs| 1000 * u64::from(secs))
     }
 
-    fn has_expired(&self, now: u64) -> bool {
+    pub(super) fn has_expired(&self, now: u64) -> bool {
         self.lifetime().is_some_and(|lifetime| now >= self.made_at + lifetime)
     }
 

@@ -123,7 +123,9 @@ impl Model<'_> {
             QoS::AtLeastOnce => true,
             QoS::ExactlyOnce => publish.delivery.is_dup() && !conversation.is_known_new,
         };
+        let is_overdue = publish.delivery.is_dup() && self[id].has_expired(self.now);
         let history = &mut self[id].history;
+        history.is_revived |= is_overdue && !history.is_sent;
         assert!(may_repeat || !history.is_sent, "{id} is sent again as if it were new");
         assert_eq!(history.outcomes, 0, "{id} is sent after its outcome");
         history.is_sent = true;
