@@ -12,7 +12,7 @@ use crate::session::{
     AckError, Authentication, ConfigError, Message, PublishError, Receipt, Ticket, frame_within,
 };
 use crate::topic::TopicFilter;
-use crate::wire::{Error, ErrorKind, PacketId, PacketType, PropertyId, ReasonCode, Role};
+use crate::wire::{Error, ErrorKind, PacketId, PacketType, ReasonCode, Role};
 
 impl Client {
     /// Queues a message, connected or not. [`Event::Published`](super::Event::Published) gives its
@@ -178,11 +178,7 @@ impl Client {
     }
 
     fn check_disconnect(&self, disconnect: Disconnect<'_>) -> Result<Frame, Error> {
-        if self.config.session.lifetime().is_none()
-            && disconnect.properties.session_expiry().unwrap_or(0) > 0
-        {
-            return Err(ErrorKind::SessionExtended.in_property(PropertyId::SessionExpiry));
-        }
+        disconnect.check_session_expiry(self.config.session.lifetime().is_some())?;
         let packet = Packet::Disconnect(disconnect);
         packet.check_sender(Role::Client, self.config.version)?;
         frame_within(&packet, self.config.version, self.endpoint.peer.limits.max_packet_size)

@@ -1,6 +1,8 @@
 use super::encode::Body;
 use super::{Place, Properties, ack};
 use crate::wire::{Error, Mode, PacketType, Reader, ReasonCode, Sink, Version};
+#[cfg(feature = "alloc")]
+use crate::wire::{ErrorKind, PropertyId};
 
 /// A DISCONNECT packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,17 @@ impl<'a> Disconnect<'a> {
         let (reason, properties) =
             ack::read_tail(PacketType::Disconnect, Place::Disconnect, reader)?;
         Ok(Self { reason, properties })
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl Disconnect<'_> {
+    /// Refuses to give a lifetime to a session unless its CONNECT `asked_to_last`.
+    pub(crate) fn check_session_expiry(&self, asked_to_last: bool) -> Result<(), Error> {
+        if !asked_to_last && self.properties.session_expiry().unwrap_or(0) > 0 {
+            return Err(ErrorKind::SessionExtended.in_property(PropertyId::SessionExpiry));
+        }
+        Ok(())
     }
 }
 

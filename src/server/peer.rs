@@ -11,9 +11,7 @@ use crate::packet::{
 };
 use crate::session::{AuthData, Authentication, Inbox, LINGER, Limits, Link, whole_seconds};
 use crate::store::Journal;
-use crate::wire::{
-    Error, ErrorKind, Field, PacketId, PacketType, PropertyId, ReasonCode, Role, Version,
-};
+use crate::wire::{Error, ErrorKind, Field, PacketId, PacketType, ReasonCode, Role, Version};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -189,10 +187,8 @@ impl Peer {
     }
 
     fn on_disconnect(&self, disconnect: &Disconnect<'_>) -> Result<CloseCause, Error> {
+        disconnect.check_session_expiry(self.asked_to_last)?;
         let session_expiry = disconnect.properties.session_expiry();
-        if !self.asked_to_last && session_expiry.unwrap_or(0) > 0 {
-            return Err(ErrorKind::SessionExtended.in_property(PropertyId::SessionExpiry));
-        }
         Ok(CloseCause::Disconnected { reason: disconnect.reason, session_expiry })
     }
 

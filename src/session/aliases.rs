@@ -4,7 +4,9 @@ use alloc::borrow::ToOwned;
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
+use core::mem;
 use core::num::NonZeroU16;
+use core::ops::RangeInclusive;
 
 use hashbrown::HashTable;
 
@@ -15,10 +17,9 @@ use crate::topic::TopicName;
 use crate::wire::{Error, ErrorKind, Field, PropertyId};
 
 /// The aliases that the peer has set.
-#[derive(Default)]
 pub(super) struct TheirAliases {
     topics: Option<Box<Topics>>,
-    pub(super) maximum: u16,
+    maximum: u16,
 }
 
 #[derive(Default)]
@@ -30,6 +31,10 @@ struct Topics {
 
 impl TheirAliases {
     const LOW: usize = 256;
+
+    pub(super) fn new(maximum: u16) -> Self {
+        Self { topics: None, maximum }
+    }
 
     /// The topic of a PUBLISH. One that has both a topic and an alias sets that alias.
     #[inline(always)]
@@ -55,7 +60,8 @@ impl TheirAliases {
 
     #[inline]
     fn entry(&mut self, alias: u16) -> &mut Vec<u8> {
-        let (topics, index) = (self.topics.get_or_insert_default(), usize::from(alias) - 1);
+        let topics = self.topics.get_or_insert_default();
+        let index = usize::from(alias) - 1;
         if index >= Self::LOW {
             return topics.high.entry(alias).or_default();
         }
@@ -98,10 +104,11 @@ pub(super) enum Alias {
 
 impl OurAliases {
     /// An alias takes three bytes, and a very long topic is not worth the memory.
-    const WORTHWHILE: core::ops::RangeInclusive<usize> = 4..=1024;
+    const WORTHWHILE: RangeInclusive<usize> = 4..=1024;
     /// A full table offers one alias for reuse per this many misses. More topics than aliases then
     /// cost little, and the table still follows a change in the traffic.
     const MISSES_PER_OFFER: u64 = 32;
+    /// After this many misses in a row, a topic is looked up only when an alias is on offer.
     const PATIENCE: u64 = 256;
 
     #[inline(always)]
@@ -110,7 +117,6 @@ impl OurAliases {
             return None;
         }
         let table = self.table.get_or_insert_default();
-        // While topics do not come back, most are not even looked up.
         if table.misses_in_a_row >= Self::PATIENCE
             && !(table.misses + 1).is_multiple_of(Self::MISSES_PER_OFFER)
         {
@@ -127,11 +133,13 @@ impl Table {
         if !OurAliases::WORTHWHILE.contains(&topic.len()) {
             return None;
         }
-        let (hash, alias) = (hash.of(0, topic), |index| NonZeroU16::MIN.saturating_add(index));
+        let hash = hash.of(0, topic);
+        let alias = |index| NonZeroU16::MIN.saturating_add(index);
         if let Some(&index) =
             self.by_topic.find(hash.wide(), |&at| self.entries[usize::from(at)].topic == topic)
         {
-            (self.entries[usize::from(index)].used, self.misses_in_a_row) = (true, 0);
+            self.entries[usize::from(index)].used = true;
+            self.misses_in_a_row = 0;
             return Some(Alias::Known(alias(index)));
         }
         let index = self.free_index(maximum)?;
@@ -152,7 +160,7 @@ impl Table {
         }
         let index = (self.misses / OurAliases::MISSES_PER_OFFER % u64::from(maximum)) as u16;
         let entry = &mut self.entries[usize::from(index)];
-        if core::mem::take(&mut entry.used) {
+        if mem::take(&mut entry.used) {
             return None;
         }
         self.by_topic.find_entry(entry.hash.wide(), |&at| at == index).ok()?.remove();

@@ -53,9 +53,8 @@ impl Authentication {
         this: Option<&Self>,
         properties: Properties<'_>,
     ) -> Result<(), Error> {
-        if properties.authentication_method().map(|method| method.as_str())
-            != this.map(|this| &*this.method)
-        {
+        let named = properties.authentication_method().map(|method| method.as_str());
+        if named != this.map(|this| &*this.method) {
             return Err(
                 ErrorKind::WrongAuthenticationMethod.in_property(PropertyId::AuthenticationMethod)
             );
@@ -115,7 +114,8 @@ impl Authentication {
         if !in_turn {
             return Err(ErrorKind::OutOfTurn);
         }
-        (self.running, self.our_turn) = (reason != ReasonCode::Success, !ours);
+        self.running = reason != ReasonCode::Success;
+        self.our_turn = !ours;
         Ok(())
     }
 }

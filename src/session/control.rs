@@ -1,5 +1,6 @@
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
+use core::mem;
 
 use super::give_back_memory;
 use crate::packet::{Ack, Frame, Packet};
@@ -115,12 +116,8 @@ impl ControlQueue {
         after: u64,
     ) -> Control {
         let is_plain = known || !self.version.is_v5();
-        Control::ack(
-            packet,
-            id,
-            if is_plain { ReasonCode::Success } else { ReasonCode::PacketIdNotFound },
-            after,
-        )
+        let reason = if is_plain { ReasonCode::Success } else { ReasonCode::PacketIdNotFound };
+        Control::ack(packet, id, reason, after)
     }
 
     #[inline]
@@ -172,7 +169,7 @@ impl ControlQueue {
         if let Some(frames) = &mut self.frames {
             frames.queue.truncate(self.packets.iter().filter(|packet| packet.is_frame).count());
         }
-        for _ in 0..core::mem::take(&mut self.pings).min(MOST_PINGS) {
+        for _ in 0..mem::take(&mut self.pings).min(MOST_PINGS) {
             self.push(Control::of(self.ping));
         }
     }

@@ -1,16 +1,14 @@
+use alloc::vec::Vec;
+
 use super::outbox::{Outbox, Outgoing, PeerLimits};
 use super::unread::Unread;
 use super::{
     Accepted, AckError, Acked, Failure, FailureCause, Hop, Inbound, Link, Message, Outbound,
-    Outcome,
+    Outcome, Pending, PublishError, Queue, QueueLimits, Queued, Receipt, Received, Source, Stage,
+    SubscriptionIds, Ticket, Transmit, Window, outcome,
 };
-use super::{
-    Pending, PublishError, Queue, QueueLimits, Queued, Receipt, Received, Source, Stage, Ticket,
-    Transmit,
-};
-use super::{Window, outcome};
 use crate::packet::{Ack, Delivery, Packet, Publish};
-use crate::store::{Journal, Kind, Put, Saved, StoreError};
+use crate::store::{Journal, Kind, Saved, StoreError};
 use crate::wire::{Error, PacketId, PacketType, PropertyId, QoS, ReasonCode, SubscriptionId};
 use crate::{Instant, Seed};
 
@@ -99,10 +97,7 @@ impl<E: EndpointEvent> Endpoint<E> {
         let ticket = Ticket(self.journal.next_serial());
         let expires = Message::deadline(now, message.properties().message_expiry());
         if self.journal.is_on() && message.qos() != QoS::AtMostOnce {
-            self.journal.put(Kind::Message.key(ticket.0), |out| {
-                out.put_instant(expires);
-                message.save(out);
-            });
+            message.record(ticket.0, expires, &mut self.journal);
         }
         self.queue.push(Outgoing {
             ticket,
@@ -137,8 +132,9 @@ impl<E: EndpointEvent> Endpoint<E> {
             let id = self.outbound.find(|item| item.ticket == ticket)?;
             self.outbound.abandon(id, link, &mut self.journal)
         });
-        item.map(|item| self.events.fail(item, FailureCause::Abandoned, &mut self.journal))
-            .is_some()
+        let Some(item) = item else { return false };
+        self.events.fail(item, FailureCause::Abandoned, &mut self.journal);
+        true
     }
 
     pub(crate) fn abandon_queue(&mut self) {
@@ -170,14 +166,15 @@ impl<E: EndpointEvent> Endpoint<E> {
     /// The peer has no session. What was never sent can still go to the next.
     pub(crate) fn lose_session(&mut self) {
         self.inbound.clear(&mut self.journal);
-        let (sent, unsent): (alloc::vec::Vec<_>, _) = self
-            .outbound
-            .clear(&mut self.journal)
-            .into_iter()
-            .partition(|&(_, attempts)| attempts > 0);
-        sent.into_iter()
-            .for_each(|(item, _)| self.events.fail(item, FailureCause::Unknown, &mut self.journal));
-        unsent.into_iter().rev().for_each(|(item, _)| self.queue.push_front(item));
+        let in_flight = self.outbound.clear(&mut self.journal);
+        let (sent, unsent): (Vec<_>, _) =
+            in_flight.into_iter().partition(|&(_, attempts)| attempts > 0);
+        for (item, _) in sent {
+            self.events.fail(item, FailureCause::Unknown, &mut self.journal);
+        }
+        for (item, _) in unsent.into_iter().rev() {
+            self.queue.push_front(item);
+        }
     }
 
     /// Takes a PUBLISH or one of its four acknowledgements, and passes over other packets.
@@ -208,20 +205,18 @@ impl<E: EndpointEvent> Endpoint<E> {
         bytes: &[u8],
         link: &mut Link,
     ) -> Result<(), Error> {
-        if let Some(message) = link.receive(
-            publish,
-            bytes,
-            &mut self.inbound,
-            &mut self.stage.dressing,
-            &mut self.journal,
-        )? {
-            let subscription_ids = match publish.properties.contains(PropertyId::SubscriptionId) {
-                true => publish.properties.subscription_ids().collect(),
-                false => super::SubscriptionIds::new(),
+        let Self { inbound, stage, journal, events, .. } = self;
+        if let Some(message) =
+            link.receive(publish, bytes, inbound, &mut stage.dressing, journal)?
+        {
+            let subscription_ids = if publish.properties.contains(PropertyId::SubscriptionId) {
+                publish.properties.subscription_ids().collect()
+            } else {
+                SubscriptionIds::new()
             };
-            let (receipt, dup) =
-                (self.inbound.defer(publish.delivery, link), publish.delivery.is_dup().into());
-            self.events.push_message(Received { message, receipt, dup, subscription_ids });
+            let receipt = inbound.defer(publish.delivery, link);
+            let dup = publish.delivery.is_dup().into();
+            events.push_message(Received { message, receipt, dup, subscription_ids });
         }
         Ok(())
     }
@@ -277,6 +272,8 @@ impl<E: EndpointEvent> Endpoint<E> {
         self.events.pop()
     }
 
+    /// Erases the record of an outcome that is about to be taken, or tells of room once all other
+    /// events have been.
     fn prepare_event(&mut self) {
         if let Some(ticket) = self.events.next_recorded_outcome() {
             self.journal.delete(Kind::Outcome.key(ticket.0));
@@ -325,14 +322,15 @@ impl<E: EndpointEvent> Endpoint<E> {
 
     /// Puts back the messages, exchanges and unread outcomes of a store.
     pub(crate) fn restore(&mut self, saved: &Saved) -> Result<(), StoreError> {
-        for (key, mut fields) in saved.all(Kind::Message) {
-            let (ticket, expires, message) =
-                (Ticket(key.serial()), fields.instant()?, Some(Message::load(fields)?));
-            let item = Outgoing { ticket, message, expires, subscription_ids: [].into() };
+        for (key, fields) in saved.all(Kind::Message) {
+            let ticket = Ticket(key.serial());
+            let (message, expires) = Message::load_recorded(fields)?;
+            let item =
+                Outgoing { ticket, message: Some(message), expires, subscription_ids: [].into() };
             if let Some(outcome) = saved.get(Kind::Outcome.key(ticket.0)) {
                 self.events.push(E::published(ticket, outcome::load(outcome, item.message)?));
             } else if let Some(mut flight) = saved.get(Kind::Flight.key(ticket.0)) {
-                flight.u64()?;
+                let _owner = flight.u64()?;
                 let size = item.size();
                 if let Some(Some(item)) =
                     self.outbound.restore(ticket.0, flight, Some(item), size)?
@@ -344,7 +342,7 @@ impl<E: EndpointEvent> Endpoint<E> {
             }
         }
         for (key, mut flight) in saved.all(Kind::Flight) {
-            flight.u64()?;
+            let _owner = flight.u64()?;
             let has = |kind: Kind| saved.get(kind.key(key.serial())).is_some();
             if has(Kind::Outcome) || !has(Kind::Message) {
                 self.outbound.restore(key.serial(), flight, None, 0)?;

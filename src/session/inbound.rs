@@ -2,13 +2,14 @@
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, VecDeque};
+use core::mem;
 use core::num::NonZeroU64;
 
 use super::control::{Control, ControlQueue};
 use super::id_set::IdSet;
 use super::{AckError, Link, Receipt, give_back_memory};
 use crate::packet::Delivery;
-use crate::store::{Journal, Key, Kind, StoreError};
+use crate::store::{Fields, Journal, Key, Kind, StoreError};
 use crate::wire::{Error, ErrorKind, PacketId, PacketType, QoS, ReasonCode};
 
 /// What a session remembers of the messages that it received.
@@ -115,10 +116,8 @@ impl Inbound {
         let Some(id) = delivery.id() else { return Ok(true) };
         let exactly_once = delivery.qos() == QoS::ExactlyOnce;
         if exactly_once && self.accepted.contains(id) {
-            self.queue(
-                Control::ack(PacketType::PubRec, id, ReasonCode::Success, journal.latest()),
-                link,
-            );
+            let ack = Control::ack(PacketType::PubRec, id, ReasonCode::Success, journal.latest());
+            self.queue(ack, link);
             return Ok(false);
         }
         if (exactly_once || delivery.is_dup())
@@ -130,11 +129,13 @@ impl Inbound {
             return Err(ErrorKind::ReceiveMaximumExceeded(link.receive_maximum).into());
         }
         link.acks.unacknowledged += 1;
-        Ok(!exactly_once
-            || self.carried.is_empty()
-            || self.admit_carried(id, delivery, link, journal))
+        if exactly_once && !self.carried.is_empty() {
+            return Ok(self.admit_carried(id, delivery, link, journal));
+        }
+        Ok(true)
     }
 
+    /// Whether a QoS 2 message is new, rather than the repeat of one whose receipt is still out.
     #[cold]
     fn admit_carried(
         &mut self,
@@ -182,10 +183,8 @@ impl Inbound {
     pub(super) fn defer(&mut self, delivery: Delivery, link: &mut Link) -> Option<Receipt> {
         let (id, serial) = (delivery.id()?, self.next_serial);
         link.acks.open().undecided.insert(id);
-        self.line_up(
-            Control::ack(answer_to(delivery.qos()), id, ReasonCode::Success, Slot::UNDECIDED),
-            link,
-        );
+        let ack = Control::ack(answer_to(delivery.qos()), id, ReasonCode::Success, Slot::UNDECIDED);
+        self.line_up(ack, link);
         Some(Receipt::new(serial, id))
     }
 
@@ -292,7 +291,7 @@ impl Inbound {
         self.carried.values_mut().for_each(|carried| carried.slot = None);
         let Some(open) = &mut link.acks.open else { return };
         let first = self.next_serial - open.slots.len() as u64;
-        for (receipt, slot) in (first..).zip(core::mem::take(&mut open.slots)) {
+        for (receipt, slot) in (first..).zip(mem::take(&mut open.slots)) {
             let refusal = Some(slot.0.reason).filter(|reason| reason.is_failure());
             if slot.0.packet == PacketType::PubRec && (!slot.is_decided() || refusal.is_some()) {
                 self.carried.entry(slot.0.id).or_insert(Carried { receipt, slot: None, refusal });
@@ -303,15 +302,19 @@ impl Inbound {
     /// Ends the session.
     pub(crate) fn clear(&mut self, journal: &mut Journal) {
         self.carried.clear();
-        let accepted = core::mem::take(&mut self.accepted);
-        accepted.iter().filter_map(|id| self.key_of(id)).for_each(|key| journal.delete(key));
+        for id in mem::take(&mut self.accepted).iter() {
+            if let Some(key) = self.key_of(id) {
+                journal.delete(key);
+            }
+        }
     }
 
     pub(crate) fn restore(&mut self, key: Key) -> Result<(), StoreError> {
-        self.accepted.insert(crate::store::Fields::valid(PacketId::new(key.part()))?);
+        self.accepted.insert(Fields::valid(PacketId::new(key.part()))?);
         Ok(())
     }
 
+    /// The acknowledgement of a decided message. An accepted one at QoS 2 now awaits its PUBREL.
     #[inline]
     fn conclude(
         &mut self,

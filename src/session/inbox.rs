@@ -38,6 +38,7 @@ impl Inbox {
         }
     }
 
+    /// Marks all but the last `len` bytes as handled.
     fn keep_last(&mut self, len: usize) {
         const KEPT: usize = 4 << 10;
         self.start = self.bytes.len() - len;

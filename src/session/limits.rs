@@ -1,7 +1,8 @@
 use core::num::{NonZeroU16, NonZeroU32};
 
+use super::{ConfigError, require};
 use crate::packet::{MAX_PACKET_SIZE, Properties, PropertiesBuf, Storage, Subscribe};
-use crate::store::StoreError;
+use crate::topic::TopicFilter;
 use crate::wire::{Error, ErrorKind, Field, PropertyId, QoS};
 
 /// What a server takes. It announces these in CONNACK, and a client keeps within them.
@@ -53,17 +54,15 @@ impl Limits {
 
     /// These limits, tightened by what a CONNECT or CONNACK announces.
     pub(crate) fn within(self, announced: Properties<'_>) -> Self {
+        let receive_maximum = announced.receive_maximum().map_or(u16::MAX, NonZeroU16::get);
+        let packet_size = announced.maximum_packet_size().map_or(MAX_PACKET_SIZE, NonZeroU32::get);
+        let aliases = announced.topic_alias_maximum().unwrap_or(0);
+        let qos = announced.maximum_qos().unwrap_or(QoS::ExactlyOnce);
         Self {
-            receive_maximum: self
-                .receive_maximum
-                .min(announced.receive_maximum().map_or(u16::MAX, NonZeroU16::get)),
-            max_packet_size: self
-                .max_packet_size
-                .min(announced.maximum_packet_size().map_or(MAX_PACKET_SIZE, NonZeroU32::get)),
-            topic_alias_maximum: self
-                .topic_alias_maximum
-                .min(announced.topic_alias_maximum().unwrap_or(0)),
-            max_qos: self.max_qos.min(announced.maximum_qos().unwrap_or(QoS::ExactlyOnce)),
+            receive_maximum: self.receive_maximum.min(receive_maximum),
+            max_packet_size: self.max_packet_size.min(packet_size),
+            topic_alias_maximum: self.topic_alias_maximum.min(aliases),
+            max_qos: self.max_qos.min(qos),
             retain: self.retain && announced.retain_available() != Some(false),
             wildcards: self.wildcards && announced.wildcards_available() != Some(false),
             shared_subscriptions: self.shared_subscriptions
@@ -127,13 +126,10 @@ impl Limits {
                 ErrorKind::SubscriptionIdsNotSupported.in_property(PropertyId::SubscriptionId)
             );
         }
-        subscribe
-            .subscriptions
-            .iter()
-            .try_for_each(|subscription| self.check_filter(subscription.filter))
+        subscribe.subscriptions.iter().try_for_each(|wanted| self.check_filter(wanted.filter))
     }
 
-    pub(crate) fn check_filter(&self, filter: crate::TopicFilter<'_>) -> Result<(), Error> {
+    pub(crate) fn check_filter(&self, filter: TopicFilter<'_>) -> Result<(), Error> {
         if !self.shared_subscriptions && filter.share_name().is_some() {
             Err(ErrorKind::SharedSubscriptionsNotSupported.in_field(Field::Filter))
         } else if !self.wildcards && filter.has_wildcards() {
@@ -170,41 +166,4 @@ impl QueueLimits {
             "must allow at least one message and one byte",
         )
     }
-}
-
-/// Why a configuration cannot be used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ConfigError {
-    /// One setting is out of range, or does not go with another.
-    #[error("{setting} {problem}")]
-    Setting {
-        /// The field's name.
-        setting: &'static str,
-        /// What is wrong with it.
-        problem: &'static str,
-    },
-    /// The settings would make an invalid packet.
-    #[error(transparent)]
-    Packet(#[from] Error),
-}
-
-pub(crate) fn require(
-    holds: bool,
-    setting: &'static str,
-    problem: &'static str,
-) -> Result<(), ConfigError> {
-    if holds { Ok(()) } else { Err(ConfigError::Setting { setting, problem }) }
-}
-
-/// Why a machine cannot be restored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum RestoreError {
-    /// The configuration is at fault.
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    /// The store is at fault.
-    #[error(transparent)]
-    Store(#[from] StoreError),
 }

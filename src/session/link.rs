@@ -1,16 +1,14 @@
-use alloc::vec::Vec;
+use core::mem;
 use core::time::Duration;
 
 use super::aliases::{Alias, OurAliases, TheirAliases};
 use super::control::{Control, ControlQueue};
 use super::inbound::Acks;
 use super::transmit::Dressing;
-use super::{Inbound, Limits, Message, Transmit};
-use crate::packet::{
-    Delivery, Frame, MAX_PACKET_SIZE, Packet, Properties, PropertiesBuf, Property, Publish,
-};
+use super::{Hop, Inbound, Limits, Message, Transmit, frame_within};
+use crate::packet::{Frame, MAX_PACKET_SIZE, Packet, Publish};
 use crate::store::Journal;
-use crate::wire::{Error, ErrorKind, PacketType, PropertyId, Role, SubscriptionId, Version};
+use crate::wire::{Error, ErrorKind, PacketType, Role, Version};
 
 /// How long a closed connection keeps its last packets for a transport that does not take them.
 pub(crate) const LINGER: Duration = Duration::from_secs(5);
@@ -34,105 +32,9 @@ pub(crate) struct Link {
     our_aliases: OurAliases,
 }
 
-/// What is chosen anew each time that a message is sent.
-#[derive(Clone, Copy)]
-pub(crate) struct Hop<'a> {
-    pub(crate) delivery: Delivery,
-    pub(crate) retain: bool,
-    pub(crate) expiry: Option<u32>,
-    pub(crate) subscription_ids: &'a [SubscriptionId],
-}
-
-impl Hop<'_> {
-    /// More than any PUBLISH of the message can take, with or without an alias.
-    #[inline]
-    fn size_bound(message: &Message, subscription_ids: usize) -> usize {
-        message.size() + 32 + 5 * subscription_ids
-    }
-
-    /// Writes the message's properties with this hop's expiry, subscription ids and alias.
-    #[inline]
-    fn write_properties(
-        &self,
-        own: Properties<'_>,
-        alias: Option<Alias>,
-        out: &mut PropertiesBuf<Vec<u8>>,
-    ) -> Result<(), Error> {
-        match self.expiry {
-            Some(left) if own.message_expiry() != Some(left) => {
-                let others =
-                    own.iter().filter(|property| property.id() != PropertyId::MessageExpiry);
-                out.message_expiry(left)?.push_all(others)?;
-            }
-            _ if own.is_empty() => {}
-            _ => drop(out.copy_from(own)?),
-        }
-        for &id in self.subscription_ids {
-            out.push(Property::SubscriptionId(id))?;
-        }
-        if let Some(Alias::Known(number) | Alias::New(number)) = alias {
-            out.push(Property::TopicAlias(number))?;
-        }
-        Ok(())
-    }
-
-    /// Whether the message, sent this way, is at most `limit` bytes.
-    #[inline]
-    pub(crate) fn check_size(
-        &self,
-        message: &Message,
-        version: Version,
-        limit: u32,
-    ) -> Result<(), Error> {
-        if Self::size_bound(message, self.subscription_ids.len()) <= limit as usize {
-            return Ok(());
-        }
-        self.check_exact_size(message, version, limit)
-    }
-
-    #[cold]
-    fn check_exact_size(
-        &self,
-        message: &Message,
-        version: Version,
-        limit: u32,
-    ) -> Result<(), Error> {
-        let mut properties = PropertiesBuf::default();
-        if version.is_v5() {
-            self.write_properties(message.properties(), None, &mut properties)?;
-        }
-        let publish = Publish {
-            delivery: self.delivery,
-            properties: properties.as_properties(),
-            ..message.as_publish()
-        };
-        check_size(&Packet::Publish(publish), version, limit)
-    }
-}
-
-fn check_size(packet: &Packet<'_>, version: Version, limit: u32) -> Result<(), Error> {
-    match packet.encoded_len(version)? {
-        size if size <= limit as usize => Ok(()),
-        size => Err(Error::new(ErrorKind::too_large(size, limit))
-            .in_packet(Some(packet.packet_type()), Some(version))),
-    }
-}
-
-/// Encodes a packet, if it is valid and at most `limit` bytes.
-pub(crate) fn frame_within(
-    packet: &Packet<'_>,
-    version: Version,
-    limit: u32,
-) -> Result<Frame, Error> {
-    check_size(packet, version, limit)?;
-    Frame::new(packet, version)
-}
-
 impl Link {
     /// A link for the end that has this `role` and announces the limits `own`.
     pub(crate) fn new(role: Role, version: Version, own: &Limits) -> Self {
-        let mut their_aliases = TheirAliases::default();
-        their_aliases.maximum = own.topic_alias_maximum;
         let ping = if role == Role::Client { PacketType::PingReq } else { PacketType::PingResp };
         Self {
             version,
@@ -143,7 +45,7 @@ impl Link {
             has_sent: false,
             control: ControlQueue::new(version, ping),
             acks: Acks::default(),
-            their_aliases,
+            their_aliases: TheirAliases::new(own.topic_alias_maximum),
             our_aliases: OurAliases::default(),
         }
     }
@@ -244,7 +146,8 @@ impl Link {
         let has_room =
             Hop::size_bound(message, hop.subscription_ids.len()) <= self.max_packet_size as usize;
         let alias = if has_room { self.our_aliases.choose(message, &dressing.hash) } else { None };
-        (dressing.delivery, dressing.retain) = (hop.delivery, hop.retain);
+        dressing.delivery = hop.delivery;
+        dressing.retain = hop.retain;
         dressing.has_topic = !matches!(alias, Some(Alias::Known(_)));
         dressing.has_own_properties =
             is_v5 && alias.is_none() && hop.expiry.is_none() && hop.subscription_ids.is_empty();
@@ -261,12 +164,14 @@ impl Link {
     /// Leaves only what can be sent at once, followed by `last`.
     pub(crate) fn close(&mut self, last: Option<Frame>, journal: &Journal) {
         self.control.keep_ready(journal);
-        let is_gated = !journal.is_stored(core::mem::take(&mut self.gate));
+        let is_gated = !journal.is_stored(mem::take(&mut self.gate));
         if is_gated {
             self.control.clear();
         }
         // If the gate kept back CONNECT or CONNACK, nothing may take its place.
-        if let Some(last) = last.filter(|_| self.has_sent || !is_gated) {
+        if let Some(last) = last
+            && (self.has_sent || !is_gated)
+        {
             self.control.push_frame(last, 0);
         }
     }

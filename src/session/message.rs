@@ -7,7 +7,7 @@ use triomphe::{Arc, ThinArc};
 
 use crate::Instant;
 use crate::packet::{Decoder, Delivery, Packet, Properties, PropertiesBuf, Property, Publish};
-use crate::store::{Fields, StoreError};
+use crate::store::{Fields, Journal, Kind, Put, StoreError};
 use crate::topic::TopicName;
 use crate::wire::scan::{self, NotPrintableAscii, NotPrintableTopic};
 use crate::wire::{
@@ -148,11 +148,8 @@ impl Message {
     #[inline]
     pub fn properties(&self) -> Properties<'_> {
         let Layout { present, payload_at, topic_len, gap } = *self.layout();
-        Properties {
-            bytes: &self.bytes.slice
-                [usize::from(topic_len) + usize::from(gap)..payload_at as usize],
-            present,
-        }
+        let start = usize::from(topic_len) + usize::from(gap);
+        Properties { bytes: &self.bytes.slice[start..payload_at as usize], present }
     }
 
     /// The QoS.
@@ -270,6 +267,20 @@ impl Message {
         self.bytes.heap_ptr() == other.bytes.heap_ptr()
     }
 
+    /// Records the message under `serial`, with the time when it expires.
+    pub(crate) fn record(&self, serial: u64, expires: Instant, journal: &mut Journal) {
+        journal.put(Kind::Message.key(serial), |out| {
+            out.put_instant(expires);
+            self.save(out);
+        });
+    }
+
+    /// Reads what [`record`](Self::record) wrote.
+    pub(crate) fn load_recorded(mut fields: Fields<'_>) -> Result<(Self, Instant), StoreError> {
+        let expires = fields.instant()?;
+        Ok((Self::load(fields)?, expires))
+    }
+
     /// Appends a 5.0 PUBLISH with no payload, so that the one parser reads it back, then the payload.
     pub(crate) fn save(&self, out: &mut Vec<u8>) {
         let head = Packet::Publish(Publish { payload: &[], ..self.as_publish() });
@@ -279,19 +290,13 @@ impl Message {
     }
 
     pub(crate) fn load(Fields(mut bytes): Fields<'_>) -> Result<Self, StoreError> {
-        match Decoder::new(Version::V5).decode(&mut bytes) {
-            Ok(Some(Packet::Publish(Publish {
-                topic: Some(topic),
-                delivery,
-                retain,
-                properties,
-                ..
-            }))) => {
-                let message = Fields::valid(Self::from_parts(topic, properties, bytes))?;
-                Ok(message.with_qos(delivery.qos()).with_retain(retain))
-            }
-            _ => Err(StoreError::Damaged("a message does not decode")),
-        }
+        const UNDECODABLE: StoreError = StoreError::Damaged("a message does not decode");
+        let Ok(Some(Packet::Publish(head))) = Decoder::new(Version::V5).decode(&mut bytes) else {
+            return Err(UNDECODABLE);
+        };
+        let topic = head.topic.ok_or(UNDECODABLE)?;
+        let message = Fields::valid(Self::from_parts(topic, head.properties, bytes))?;
+        Ok(message.with_qos(head.delivery.qos()).with_retain(head.retain))
     }
 }
 
@@ -342,11 +347,8 @@ fn is_end_to_end(property: &Property<'_>) -> bool {
 /// Rounds up, and stops at the largest interval that MQTT can carry.
 #[inline]
 pub(crate) fn whole_seconds(duration: Duration) -> u32 {
-    duration
-        .as_secs()
-        .saturating_add(u64::from(duration.subsec_nanos() > 0))
-        .try_into()
-        .unwrap_or(u32::MAX)
+    let secs = duration.as_secs().saturating_add(u64::from(duration.subsec_nanos() > 0));
+    secs.try_into().unwrap_or(u32::MAX)
 }
 
 /// Copies a packet's message, leaving out its topic alias and subscription ids.

@@ -1,47 +1,13 @@
 //! The sender's side of QoS 1 and 2, for client and broker alike.
 
-use alloc::collections::VecDeque;
-use alloc::vec::Vec;
-use core::num::NonZeroU64;
-
-use bytes::BufMut;
-
-use super::flights::Flights;
-use super::{Link, give_back_memory};
+use super::flight::{Awaits, Flight};
+use super::id_map::IdMap;
+use super::{Cargo, Link, Source, give_back_memory};
 use crate::packet::{Ack, Delivery};
 use crate::store::{Fields, Journal, Kind, StoreError};
 use crate::wire::{Error, ErrorKind, PacketId, PacketType, QoS, ReasonCode};
-
-/// Where the next message comes from.
-pub(crate) trait Source {
-    type Item;
-
-    fn journal(&mut self) -> &mut Journal;
-
-    /// The QoS of the next message, after getting rid of those that must not be sent.
-    fn peek(&mut self) -> Option<QoS>;
-
-    /// Takes the message that [`peek`](Self::peek) saw.
-    fn take(&mut self) -> Option<Cargo<Self::Item>>;
-
-    /// Takes it as one at QoS 0, which is in no table, and keeps it while it is written.
-    fn take_once(&mut self);
-
-    /// Whether the present peer takes a message that went in flight earlier.
-    fn still_fits(&mut self, item: &Self::Item) -> bool;
-
-    fn has_expired(&self, item: &Self::Item) -> bool;
-
-    /// Gets rid of a message that does not fit, or has expired.
-    fn discard(&mut self, item: Self::Item);
-}
-
-pub(crate) struct Cargo<T> {
-    pub(crate) item: T,
-    pub(crate) size: usize,
-    /// The serial number to record its progress under, if it is durable.
-    pub(crate) key: Option<NonZeroU64>,
-}
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
 
 /// How much may be in flight.
 #[derive(Clone, Copy)]
@@ -61,61 +27,6 @@ pub(crate) enum Acked {
     Spare,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Awaits {
-    PubAck,
-    PubRec,
-    PubComp(ReasonCode),
-    /// SUBACK, UNSUBACK or the session's end: the id is only reserved here.
-    Other,
-}
-
-struct Flight<T> {
-    /// `None` once abandoned. The id stays taken until the peer has finished with it.
-    item: Option<T>,
-    key: Option<NonZeroU64>,
-    /// Rises with each first PUBLISH and first PUBREL, and so gives the order of a replay.
-    order: u64,
-    size: u32,
-    attempts: u32,
-    awaits: Awaits,
-    /// Whether its PUBLISH is yet to be sent on the latest connection.
-    unsent: bool,
-}
-
-/// An id that is only reserved.
-impl<T> Default for Flight<T> {
-    #[inline(always)]
-    fn default() -> Self {
-        Self {
-            item: None,
-            key: None,
-            order: 0,
-            size: 0,
-            attempts: 1,
-            awaits: Awaits::Other,
-            unsent: false,
-        }
-    }
-}
-
-impl<T> Flight<T> {
-    #[inline(always)]
-    fn save(&self, owner: u64, id: PacketId, journal: &mut Journal) {
-        let Some(key) = self.key else { return };
-        journal.put(Kind::Flight.key(key.get()), |out| {
-            out.put_u64(owner);
-            out.put_u16(id.get());
-            out.put_u64(self.order);
-            out.put_slice(&match self.awaits {
-                Awaits::PubComp(reason) => [3, reason.code()],
-                Awaits::PubRec => [2, 0],
-                _ => [1, 0],
-            });
-        });
-    }
-}
-
 /// A PUBLISH that has its id and waits for its turn, and for a record to be stored.
 struct Turn {
     id: PacketId,
@@ -125,7 +36,7 @@ struct Turn {
 
 /// The messages in flight. Free ids, the send quota and the order of a replay all follow from it.
 pub(crate) struct Outbound<T> {
-    flights: Flights<Flight<T>>,
+    flights: IdMap<Flight<T>>,
     turns: VecDeque<Turn>,
     /// The serial number of the session, for the records.
     owner: u64,
@@ -137,14 +48,22 @@ pub(crate) struct Outbound<T> {
 
 impl<T> Outbound<T> {
     pub(crate) fn new(owner: u64) -> Self {
-        let (flights, turns) = Default::default();
-        Self { flights, turns, owner, last_order: 0, bytes: 0, messages: 0, unsent: 0 }
+        Self {
+            flights: IdMap::default(),
+            turns: VecDeque::new(),
+            owner,
+            last_order: 0,
+            bytes: 0,
+            messages: 0,
+            unsent: 0,
+        }
     }
 
     /// Passes a table with nothing in flight to another session, whose ids go on at `next_id`.
     #[inline]
     pub(crate) fn reassign(&mut self, owner: u64, next_id: PacketId) {
-        (self.owner, self.flights.next) = (owner, next_id);
+        self.owner = owner;
+        self.flights.next = next_id;
         self.turns.clear();
     }
 
@@ -222,9 +141,11 @@ impl<T> Outbound<T> {
         loop {
             let qos = source.peek()?;
             if qos == QoS::AtMostOnce {
-                return (!self.has_unsent())
-                    .then(|| source.take_once())
-                    .map(|()| Delivery::AT_MOST_ONCE);
+                if self.has_unsent() {
+                    return None;
+                }
+                source.take_once();
+                return Some(Delivery::AT_MOST_ONCE);
             }
             if self.messages >= u32::from(window.messages)
                 || self.bytes >= window.bytes
@@ -235,27 +156,30 @@ impl<T> Outbound<T> {
             let Cargo { item, size, key } = source.take()?;
             // If a crash lost the id of a QoS 2 message, the peer would take the resend for a new one.
             let needs_record = key.is_some() && qos == QoS::ExactlyOnce;
-            let (unsent, order) = (needs_record || self.has_unsent(), self.last_order + 1);
+            let unsent = needs_record || self.has_unsent();
+            let order = self.last_order + 1;
             let (id, flight) = self.flights.insert();
-            (flight.item, flight.key, flight.order, flight.size) =
-                (Some(item), key, order, size as u32);
-            (flight.attempts, flight.unsent) = (u32::from(!unsent), unsent);
+            flight.item = Some(item);
+            flight.key = key;
+            flight.order = order;
+            flight.size = size as u32;
+            flight.attempts = u32::from(!unsent);
+            flight.unsent = unsent;
             flight.awaits = if qos == QoS::AtLeastOnce { Awaits::PubAck } else { Awaits::PubRec };
             flight.save(self.owner, id, source.journal());
-            (self.last_order, self.messages, self.bytes) =
-                (order, self.messages + 1, self.bytes + size);
+            self.last_order = order;
+            self.messages += 1;
+            self.bytes += size;
             if !unsent {
                 return Some(Delivery::new(qos, id));
             }
             self.unsent += 1;
-            self.turns.push_back(Turn {
-                id,
-                order,
-                after: if needs_record { source.journal().latest() } else { 0 },
-            });
+            let after = if needs_record { source.journal().latest() } else { 0 };
+            self.turns.push_back(Turn { id, order, after });
         }
     }
 
+    /// Chooses the first PUBLISH that has its id already, if it may leave.
     fn next_turn(
         &mut self,
         source: &mut impl Source<Item = T>,
@@ -331,17 +255,18 @@ impl<T> Outbound<T> {
         reason: ReasonCode,
         link: &mut Link,
         journal: &mut Journal,
-    ) -> Option<&mut Option<T>> {
-        let flight = self.flights.get_mut(id)?;
+    ) {
+        let Some(flight) = self.flights.get_mut(id) else { return };
         self.last_order += 1;
         self.unsent -= u32::from(flight.unsent);
         self.bytes -= flight.size as usize;
-        (flight.awaits, flight.order, flight.unsent, flight.size) =
-            (Awaits::PubComp(reason), self.last_order, false, 0);
+        flight.awaits = Awaits::PubComp(reason);
+        flight.order = self.last_order;
+        flight.unsent = false;
+        flight.size = 0;
         flight.save(self.owner, id, journal);
         let after = if flight.key.is_some() { journal.latest() } else { 0 };
         link.control.push_release(id, true, after);
-        Some(&mut flight.item)
     }
 
     /// Starts a new connection: every PUBREL again at once, and every PUBLISH as the window allows.
@@ -354,7 +279,8 @@ impl<T> Outbound<T> {
                 link.control.push_release(id, true, after);
                 continue;
             }
-            self.unsent += u32::from(!core::mem::replace(&mut flight.unsent, true));
+            self.unsent += u32::from(!flight.unsent);
+            flight.unsent = true;
             if flight.item.as_ref().is_some_and(|item| source.still_fits(item)) {
                 let after = if flight.awaits == Awaits::PubRec { after } else { 0 };
                 self.turns.push_back(Turn { id, order: flight.order, after });
@@ -374,7 +300,8 @@ impl<T> Outbound<T> {
         let flight = self.flights.get_mut(id)?;
         match (flight.awaits, flight.unsent, link) {
             (Awaits::PubRec, true, Some(link)) if flight.attempts > 0 => {
-                self.release(id, ReasonCode::Success, link, journal)?.take()
+                self.release(id, ReasonCode::Success, link, journal);
+                self.item_mut(id)?.take()
             }
             (Awaits::PubRec, true, None) if flight.attempts > 0 => flight.item.take(),
             (_, true, _) => self.remove(id, journal),
@@ -433,43 +360,26 @@ impl<T> Outbound<T> {
         flight.item
     }
 
-    /// Puts back a stored exchange, whose owner the caller has read. It may have been sent, so its replay sets DUP.
+    /// Puts back a stored exchange, whose owner the caller has read.
     ///
     /// Gives the item if the peer has taken the message over, as [`Acked::TakenOver`] does.
     pub(crate) fn restore(
         &mut self,
         key: u64,
-        mut fields: Fields<'_>,
+        fields: Fields<'_>,
         item: Option<T>,
         size: usize,
     ) -> Result<Option<&mut Option<T>>, StoreError> {
-        let (id, order) = (Fields::valid(PacketId::new(fields.u16()?))?, fields.counter()?);
-        let (awaits, size) = match (fields.u8()?, fields.reason()?) {
-            (1, _) => (Awaits::PubAck, size as u32),
-            (2, _) => (Awaits::PubRec, size as u32),
-            (3, reason) => (Awaits::PubComp(reason), 0),
-            _ => return Err(StoreError::Damaged("an exchange is at no known step")),
-        };
-        let flight = Flight {
-            item,
-            key: NonZeroU64::new(key),
-            order,
-            size,
-            attempts: 1,
-            awaits,
-            unsent: false,
-        };
+        let (id, flight) = Flight::load(key, fields, item, size)?;
+        let Flight { order, size, awaits, .. } = flight;
         if !self.flights.insert_at(id, flight) {
             return Err(StoreError::Damaged("two messages have one packet id"));
         }
         self.messages += 1;
         self.bytes += size as usize;
         self.last_order = self.last_order.max(order);
-        Ok(self
-            .flights
-            .get_mut(id)
-            .filter(|_| matches!(awaits, Awaits::PubComp(_)))
-            .map(|flight| &mut flight.item))
+        let is_taken_over = matches!(awaits, Awaits::PubComp(_));
+        Ok(if is_taken_over { self.item_mut(id) } else { None })
     }
 
     fn ids_in_order(&self) -> Vec<PacketId> {

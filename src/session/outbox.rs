@@ -44,9 +44,8 @@ impl Outgoing {
     /// Why the peer would not take it.
     #[inline]
     pub(super) fn objection(&self, peer: &PeerLimits) -> Option<ReasonCode> {
-        peer.check(self.message.as_ref()?, &self.subscription_ids)
-            .err()
-            .map(|error| error.reason_code())
+        let error = peer.check(self.message.as_ref()?, &self.subscription_ids).err()?;
+        Some(error.reason_code())
     }
 }
 

@@ -48,7 +48,10 @@ pub struct Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cause.fmt(f)?;
-        self.reason_string.as_ref().map_or(Ok(()), |words| write!(f, ": {words:?}"))
+        if let Some(words) = &self.reason_string {
+            write!(f, ": {words:?}")?;
+        }
+        Ok(())
     }
 }
 

@@ -115,9 +115,10 @@ impl<T: Queued> Queue<T> {
             return Vec::new();
         }
         if self.expires_in_order {
-            let expired =
-                core::iter::from_fn(|| self.front().is_some_and(is_expired).then(|| self.pop())?)
-                    .collect();
+            let mut expired = Vec::new();
+            while self.front().is_some_and(is_expired) {
+                expired.extend(self.pop());
+            }
             self.sweep_at = self.front().map_or(Instant::NEVER, T::expires);
             return expired;
         }
@@ -138,7 +139,8 @@ impl<T: Queued> Queue<T> {
     fn count_out(&mut self, item: &T) {
         self.bytes -= item.size();
         if self.is_empty() {
-            (self.sweep_at, self.expires_in_order) = (Instant::NEVER, true);
+            self.sweep_at = Instant::NEVER;
+            self.expires_in_order = true;
             give_back_memory(&mut self.items);
         }
     }

@@ -2,9 +2,9 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::{Control, Link, Message};
-use crate::Seed;
+
 use crate::packet::{Delivery, Frame, Growable, Packet, PropertiesBuf, Publish};
-use crate::seed::KeyedHash;
+use crate::seed::{KeyedHash, Seed};
 use crate::store::Journal;
 use crate::wire::{PacketType, Version};
 

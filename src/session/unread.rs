@@ -1,8 +1,10 @@
 use alloc::collections::VecDeque;
 
 use super::outbox::Outgoing;
-use super::{Accepted, EndpointEvent, FailureCause, Message, Outcome, Receipt, Received, Ticket};
-use super::{give_back_memory, outcome};
+use super::{
+    Accepted, EndpointEvent, FailureCause, Message, Outcome, Receipt, Received, Ticket,
+    give_back_memory, outcome,
+};
 use crate::store::{Journal, Kind};
 use crate::wire::ReasonCode;
 
@@ -23,6 +25,7 @@ pub(crate) struct Unread<E> {
 enum Next {
     Sent(Ticket),
     Acknowledged(Ticket),
+    /// Acknowledged with "no matching subscribers".
     Unheard(Ticket),
     /// The first of `messages`.
     Message,
@@ -32,8 +35,13 @@ enum Next {
 
 impl<E> Default for Unread<E> {
     fn default() -> Self {
-        let (order, messages, others) = Default::default();
-        Self { order, messages, others, bytes: 0, outcomes: 0 }
+        Self {
+            order: VecDeque::new(),
+            messages: VecDeque::new(),
+            others: VecDeque::new(),
+            bytes: 0,
+            outcomes: 0,
+        }
     }
 }
 
@@ -69,7 +77,8 @@ impl<E: EndpointEvent> Unread<E> {
         self.order.append(&mut later.order);
         self.messages.append(&mut later.messages);
         self.others.append(&mut later.others);
-        (self.bytes, self.outcomes) = (self.bytes + later.bytes, self.outcomes + later.outcomes);
+        self.bytes += later.bytes;
+        self.outcomes += later.outcomes;
     }
 
     /// Forgets all but the messages and outcomes, which do not end with their connection.

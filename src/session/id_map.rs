@@ -1,5 +1,5 @@
 use alloc::vec::Vec;
-use core::mem;
+use core::{iter, mem};
 
 use crate::wire::PacketId;
 
@@ -7,7 +7,7 @@ use crate::wire::PacketId;
 ///
 /// An id's low bits are its slot, so a lookup is one load. Ids are given out in rising order,
 /// skipping those whose slot is taken; a late or repeated ack thus rarely finds its id reused.
-pub(super) struct Flights<T> {
+pub(super) struct IdMap<T> {
     /// A power of two of them, at most half taken until there is one for every id.
     slots: Vec<Option<(PacketId, T)>>,
     len: u32,
@@ -17,13 +17,13 @@ pub(super) struct Flights<T> {
 
 const ALL_IDS: usize = 1 << 16;
 
-impl<T> Default for Flights<T> {
+impl<T> Default for IdMap<T> {
     fn default() -> Self {
         Self { slots: Vec::new(), len: 0, next: PacketId::MIN, last_freed: PacketId::MIN }
     }
 }
 
-impl<T> Flights<T> {
+impl<T> IdMap<T> {
     #[inline]
     pub(super) fn is_full(&self) -> bool {
         self.len == u32::from(u16::MAX)
@@ -46,17 +46,15 @@ impl<T> Flights<T> {
 
     #[inline]
     pub(super) fn get(&self, id: PacketId) -> Option<&T> {
-        self.slots
-            .get(self.slot(id))?
-            .as_ref()
-            .filter(|(owner, _)| *owner == id)
-            .map(|(_, value)| value)
+        let (owner, value) = self.slots.get(self.slot(id))?.as_ref()?;
+        (*owner == id).then_some(value)
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, id: PacketId) -> Option<&mut T> {
         let slot = self.slot(id);
-        self.slots.get_mut(slot)?.as_mut().filter(|(owner, _)| *owner == id).map(|(_, value)| value)
+        let (owner, value) = self.slots.get_mut(slot)?.as_mut()?;
+        (*owner == id).then_some(value)
     }
 
     /// Takes an id, with a default value to fill in where it lies. The table must not be
@@ -105,7 +103,8 @@ impl<T> Flights<T> {
     #[inline(always)]
     fn place(&mut self, id: PacketId, value: impl FnOnce() -> T) -> &mut T {
         let slot = self.slot(id);
-        (self.len, self.next) = (self.len + 1, id.next());
+        self.len += 1;
+        self.next = id.next();
         &mut self.slots[slot].get_or_insert_with(|| (id, value())).1
     }
 
@@ -115,7 +114,7 @@ impl<T> Flights<T> {
         if crowded && self.is_vacant(self.last_freed) {
             return self.last_freed;
         }
-        let lap = core::iter::successors(Some(self.next), |id| Some(id.next()));
+        let lap = iter::successors(Some(self.next), |id| Some(id.next()));
         lap.take(ALL_IDS).find(|&id| self.is_vacant(id)).unwrap_or(self.next)
     }
 
@@ -123,8 +122,7 @@ impl<T> Flights<T> {
     #[cold]
     fn grow(&mut self) {
         if self.slots.len() < ALL_IDS {
-            let slots =
-                core::iter::repeat_with(|| None).take((2 * self.slots.len()).max(2)).collect();
+            let slots = iter::repeat_with(|| None).take((2 * self.slots.len()).max(2)).collect();
             for (id, value) in mem::replace(&mut self.slots, slots).into_iter().flatten() {
                 let slot = self.slot(id);
                 self.slots[slot] = Some((id, value));
