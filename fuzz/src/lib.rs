@@ -2,9 +2,11 @@
 
 #[path = "../../tests/support/drive/client.rs"]
 pub mod client;
+#[path = "../../tests/support/drive/input.rs"]
+pub mod input;
 #[path = "../../tests/support/invariants.rs"]
 pub mod invariants;
-#[path = "../../tests/support/drive/peer.rs"]
+#[path = "../../tests/support/peer.rs"]
 pub mod peer;
 #[path = "../../tests/support/reference.rs"]
 pub mod reference;

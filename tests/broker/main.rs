@@ -2,6 +2,9 @@
 
 #[path = "../support/hex.rs"]
 mod hex;
+#[expect(unreachable_pub, reason = "the fuzz package exports it")]
+#[path = "../support/peer.rs"]
+mod peer;
 #[expect(dead_code, unreachable_pub, reason = "it is shared, and only its matcher is needed")]
 #[path = "../support/reference.rs"]
 mod reference;

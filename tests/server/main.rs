@@ -5,13 +5,18 @@
 mod drive;
 #[path = "../support/hex.rs"]
 mod hex;
+#[expect(unreachable_pub, reason = "the fuzz package exports it")]
+#[path = "../support/drive/input.rs"]
+mod input;
 #[path = "../support/messages.rs"]
 mod messages;
 #[path = "../support/noise.rs"]
 mod noise;
 #[expect(unreachable_pub, reason = "the fuzz package exports it")]
-#[path = "../support/drive/peer.rs"]
+#[path = "../support/peer.rs"]
 mod peer;
+#[path = "../support/seeded.rs"]
+mod seeded;
 
 mod host;
 

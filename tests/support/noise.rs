@@ -2,13 +2,13 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
+
+use crate::seeded::seeded;
 
 /// Runs `check` on this many inputs. A failure is shrunk, and repeats.
 pub(crate) fn on_noise(cases: u32, check: fn(&[u8])) {
-    let rng_seed = RngSeed::Fixed(1883);
-    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&vec(any::<u128>(), 0..64), |words| {
+    let outcome = TestRunner::new(seeded(cases)).run(&vec(any::<u128>(), 0..64), |words| {
         check(&words.into_iter().flat_map(u128::to_le_bytes).collect::<Vec<_>>());
         Ok(())
     });

@@ -12,7 +12,8 @@ use mqtt_machine::store::{Record, Saved};
 use mqtt_machine::wire::Role;
 use mqtt_machine::{Decoder, Instant, QoS, ReasonCode, TopicFilter, Version};
 
-use super::peer::{METHOD, Peer, message, small_limits};
+use super::input::{METHOD, message, small_limits};
+use super::peer::Peer;
 
 const FILTERS: [&str; 3] = ["t", "meter/#", "$share/g/status/gateway"];
 
@@ -239,7 +240,8 @@ impl Run {
     fn transmit(&mut self) -> bool {
         self.peer.is_known |= self.client.is_connected();
         let was_open = self.client.is_open();
-        let sent = self.client.poll_transmit(self.now).map(|it| self.peer.hear(it)).is_some();
+        let sent =
+            self.client.poll_transmit(self.now).map(|it| self.peer.hear_made_up(it)).is_some();
         assert!(was_open || !sent, "a packet with no transport");
         sent
     }

@@ -11,7 +11,8 @@ use mqtt_machine::session::{Receipt, Ticket};
 use mqtt_machine::wire::{PacketId, Role, SubscriptionId};
 use mqtt_machine::{Instant, Packet, QoS, ReasonCode, Version};
 
-use super::peer::{METHOD, Peer, message, small_limits};
+use super::input::{METHOD, message, small_limits};
+use super::peer::Peer;
 
 /// Runs the calls that `data` stands for. Then a sound client must be able to finish all work.
 pub fn drive_server(data: &[u8]) {
@@ -188,7 +189,7 @@ impl Run {
     }
 
     fn transmit(&mut self) -> bool {
-        self.connection.poll_transmit(self.now).map(|it| self.peer.hear(it)).is_some()
+        self.connection.poll_transmit(self.now).map(|it| self.peer.hear_made_up(it)).is_some()
     }
 
     fn take_event(&mut self) -> bool {

@@ -50,15 +50,18 @@ impl Storm {
         let remote = candidates.swap_remove(u.choose_index(candidates.len())?);
         match action {
             0..=24 | 64..=103 => {
-                remote.send(broker, now, &choices::request(u, remote.version)?, u.arbitrary()?)
+                remote.send(broker, now, &choices::request(u, remote.peer.version)?, u.arbitrary()?)
             }
             25..=29 => remote.read(broker, now, u.int_in_range(1..=8)?),
             30..=34 => remote.answer(broker, now, u.int_in_range(1..=4)?),
             35..=36 => drop(self.pump()),
             104.. => while self.pump() {},
-            37 => {
-                remote.send(broker, now, &Frame::arbitrary_in(u, remote.version)?, u.arbitrary()?)
-            }
+            37 => remote.send(
+                broker,
+                now,
+                &Frame::arbitrary_in(u, remote.peer.version)?,
+                u.arbitrary()?,
+            ),
             38 => remote.garble(broker, now, choices::some_bytes(u)?),
             39..=41 => broker.handle_close(now, remote.id),
             42..=43 => broker.policy_mut().make_up_mind(u)?,

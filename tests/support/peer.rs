@@ -1,46 +1,15 @@
-//! The other end of one connection. It makes up input, and holds the machine's output to the rules.
+//! The other end of one connection. It holds the machine's output to the rules.
 //!
 //! It learns the limits from the input alone, never from the machine.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::mem;
 
-use arbitrary::{Result, Unstructured};
 use bytes::BytesMut;
-use mqtt_machine::packet::{
-    Ack, Auth, Delivery, Frame, Properties, PropertiesBuf, Publish, SubAck,
-};
+use mqtt_machine::packet::{Ack, Frame, Properties, Publish, SubAck};
 use mqtt_machine::session::Transmit;
 use mqtt_machine::wire::{PacketId, PacketType, Role};
-use mqtt_machine::{Decoder, Message, Packet, QoS, ReasonCode, Version};
-
-const TOPICS: [&str; 4] = ["t", "meter/1", "meter/2", "status/gateway"];
-pub const METHOD: &str = "m";
-
-/// A message whose first byte says which topic it was published to.
-pub fn message(u: &mut Unstructured<'_>) -> Result<Message> {
-    let topic = u.choose_index(TOPICS.len())?;
-    let message = Message::new(TOPICS[topic], vec![topic as u8; u.int_in_range(1..=40)?]).unwrap();
-    let message = message.with_qos(u.arbitrary()?).with_retain(u.ratio(1, 8)?);
-    Ok(match u.int_in_range(0..=15)? {
-        secs @ 0..=2 => message.with_expiry(Duration::from_secs(5 * secs)),
-        3 => message.with_user_property("k", "v").unwrap(),
-        _ => message,
-    })
-}
-
-/// Limits small enough to be reached, as CONNECT and CONNACK announce them.
-pub fn small_limits(u: &mut Unstructured<'_>) -> Result<PropertiesBuf<Vec<u8>>> {
-    let mut properties = PropertiesBuf::new(Vec::new());
-    if u.arbitrary()? {
-        properties.receive_maximum(u.int_in_range(1..=4)?).unwrap();
-    }
-    if u.ratio(1, 4)? {
-        properties.maximum_packet_size(u.int_in_range(1..=90)?).unwrap();
-    }
-    properties.topic_alias_maximum(u.int_in_range(0..=3)?).unwrap();
-    Ok(properties)
-}
+use mqtt_machine::{Decoder, Packet, QoS, ReasonCode, Version};
 
 pub struct Peer {
     pub version: Version,
@@ -48,13 +17,14 @@ pub struct Peer {
     role: Role,
     input: BytesMut,
     /// The CONNECT or successful CONNACK that the machine was given.
-    greeting: Option<Frame>,
+    pub greeting: Option<Frame>,
     /// Whether input had to wait, so that there is no telling when an ack took effect.
     pub was_held: bool,
     /// Whether the machine has read the greeting. A client may leave before it does.
     pub is_known: bool,
     has_greeted: bool,
-    has_left: bool,
+    /// Whether the machine has sent its last packet.
+    pub has_left: bool,
     in_flight: BTreeSet<PacketId>,
     requests: BTreeSet<PacketId>,
     aliases: BTreeMap<u16, String>,
@@ -78,49 +48,6 @@ impl Peer {
             aliases: BTreeMap::new(),
             owed: Vec::new(),
         }
-    }
-
-    /// The bytes of a packet, or none if the version cannot carry it.
-    pub fn encode(&self, packet: Packet<'_>) -> Vec<u8> {
-        Frame::new(&packet, self.version).map_or(Vec::new(), |frame| frame.bytes().to_vec())
-    }
-
-    /// Mostly what a sound peer might send, and now and then anything at all.
-    pub fn make_up(&mut self, u: &mut Unstructured<'_>) -> Result<Vec<u8>> {
-        let id = PacketId::new(u.int_in_range(1..=6)?).unwrap();
-        let reason = *u.choose(&[ReasonCode::Success, ReasonCode::QuotaExceeded])?;
-        let mut properties = PropertiesBuf::new(Vec::new());
-        Ok(match u.int_in_range(0..=31)? {
-            0..=15 if !self.owed.is_empty() => {
-                let index = u.choose_index(self.owed.len())?;
-                self.owed.remove(index).bytes().to_vec()
-            }
-            0..=24 => {
-                let mut publish = Publish::new(u.choose(&TOPICS)?, b"x").unwrap();
-                publish.delivery = Delivery::new(u.arbitrary()?, id).with_dup(u.arbitrary()?);
-                if u.ratio(1, 8)? {
-                    properties.topic_alias(u.int_in_range(1..=2)?).unwrap();
-                    publish.topic = u.ratio(3, 4)?.then_some(publish.topic).flatten();
-                }
-                self.encode(Publish { properties: properties.as_properties(), ..publish }.into())
-            }
-            25 => self.encode(Packet::PubRel(Ack::new(id))),
-            26..=28 => {
-                let kind = u.choose(&[Packet::PubAck, Packet::PubRec, Packet::PubComp])?;
-                self.encode(kind(Ack { reason, ..Ack::new(id) }))
-            }
-            29 => {
-                use ReasonCode::{ContinueAuthentication, Reauthenticate, Success};
-                let reason = *u.choose(&[ContinueAuthentication, Reauthenticate, Success])?;
-                let properties = properties.authentication_method(METHOD).unwrap().as_properties();
-                self.encode(Packet::Auth(Auth { reason, properties }))
-            }
-            30 => Frame::arbitrary_in(u, self.version)?.bytes().to_vec(),
-            _ => {
-                let len = u.int_in_range(0..=12)?.min(u.len());
-                u.bytes(len)?.to_vec()
-            }
-        })
     }
 
     /// Notes bytes that the machine was given.
@@ -152,6 +79,7 @@ impl Peer {
         assert_eq!(Decoder::new(transmit.version()).decode(&mut rest), Ok(Some(packet)));
         assert!(rest.is_empty());
         packet.check_sender(self.role, transmit.version()).unwrap();
+        assert!(self.greeting.is_none() || transmit.version() == self.version);
         self.check_turn(&packet);
 
         let greeting = self.greeting.clone();
@@ -180,7 +108,7 @@ impl Peer {
         assert!(!self.has_left, "{packet} follows the last packet");
         match packet {
             Packet::Connect(_) | Packet::ConnAck(_) => {
-                assert!(!std::mem::replace(&mut self.has_greeted, true), "a second {packet}");
+                assert!(!mem::replace(&mut self.has_greeted, true), "a second {packet}");
                 self.has_left = matches!(packet, Packet::ConnAck(it) if it.reason.is_failure());
             }
             Packet::Auth(_) => assert!(self.has_greeted || self.role == Role::Server),
@@ -200,13 +128,19 @@ impl Peer {
             let window = limits.receive_maximum().map_or(u16::MAX, u16::from);
             assert!(self.in_flight.len() <= window.into(), "more than {window} are in flight");
         }
-        let mut topic = publish.topic.map(|topic| topic.as_str().to_owned());
         if let Some(alias) = publish.properties.topic_alias().map(u16::from) {
             assert!(alias <= limits.topic_alias_maximum().unwrap_or(0), "alias {alias}");
-            self.aliases.extend(topic.map(|topic| (alias, topic)));
-            topic = self.aliases.get(&alias).cloned();
+            self.aliases.extend(publish.topic.map(|topic| (alias, topic.as_str().to_owned())));
         }
-        assert_eq!(topic.as_deref(), Some(TOPICS[usize::from(publish.payload[0])]));
+        assert!(self.topic_of(publish).is_some(), "an unknown alias");
+    }
+
+    /// The topic of a PUBLISH that was heard, whether it was sent or an alias stands for it.
+    pub fn topic_of<'a>(&'a self, publish: &Publish<'a>) -> Option<&'a str> {
+        match publish.properties.topic_alias() {
+            Some(alias) => self.aliases.get(&alias.get()).map(String::as_str),
+            None => publish.topic.map(|topic| topic.as_str()),
+        }
     }
 
     fn answer_to(&self, packet: &Packet<'_>) -> Option<Frame> {
