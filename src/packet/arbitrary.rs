@@ -47,7 +47,9 @@ arbitrary! {
     Secret<'a> => |u| valid(Self::new(bytes(u)?));
     Text<'a> => |u| borrowed(u, Self::new, &[""])?;
     TopicName<'a> => |u| borrowed(u, Self::new, &["a", "a/b", "a/b/c", "b", "/", "$s/a"])?;
-    TopicFilter<'a> => |u| borrowed(u, Self::new, &["#", "a", "a/+", "+/b/#", "$s/#", "$share/g/a/#"])?;
+    TopicFilter<'a> => |u| {
+        borrowed(u, Self::new, &["#", "a", "a/+", "+/b/#", "$s/#", "$share/g/a/#"])?
+    };
     Frame => |u| {
         let version = u.arbitrary()?;
         Self::arbitrary_in(u, version)?

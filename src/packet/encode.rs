@@ -109,7 +109,7 @@ impl<B: bytes::BufMut> Target for Append<'_, B> {
         if self.buffer.remaining_mut() < needed {
             return Err(ErrorKind::BufferTooSmall(needed as u32));
         }
-        // A `BufMut` takes bytes only through `memcpy`. One call costs less than one for each field.
+        // A `BufMut` takes bytes only through `memcpy`, so the fields are put together first.
         let mut stage = [0; 256];
         match stage.get_mut(..needed) {
             Some(stage) => {

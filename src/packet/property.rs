@@ -36,7 +36,10 @@ impl Place {
 }
 
 macro_rules! properties {
-    ($($(#[$doc:meta])* $variant:ident $name:ident: $type:ty = $plain:ty, in $($place:ident)|+;)*) => {
+    ($(
+        $(#[$doc:meta])*
+        $variant:ident $name:ident: $type:ty = $plain:ty, in $($place:ident)|+;
+    )*) => {
         /// One property with its value.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -85,8 +88,11 @@ macro_rules! properties {
             /// The properties that may appear here.
             #[inline(always)]
             pub(super) const fn allowed(self) -> u64 {
-                PropertyId::User.bit()
-                    $(| if matches!(self, $(Self::$place)|+) { PropertyId::$variant.bit() } else { 0 })*
+                let mut allowed = PropertyId::User.bit();
+                $(if matches!(self, $(Self::$place)|+) {
+                    allowed |= PropertyId::$variant.bit();
+                })*
+                allowed
             }
         }
 
@@ -114,6 +120,7 @@ macro_rules! properties {
     };
 }
 
+// Each row: the variant, its getter and setter, the type read = the type set, and its places.
 properties! {
     /// Whether the payload is UTF-8 text: the payload format indicator.
     PayloadIsUtf8 payload_is_utf8: bool = bool, in Publish | Will;

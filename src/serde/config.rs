@@ -60,7 +60,11 @@ fields! {
 
 /// Defines a struct's form and implements both traits by it. A field left out does not compile.
 macro_rules! table {
-    ($form:ident for $($type:ident)::+ { $($field:ident: $field_form:ty,)* } from $defaults:expr, checked by $check:expr) => {
+    (
+        $form:ident for $($type:ident)::+ { $($field:ident: $field_form:ty,)* }
+        from $defaults:expr,
+        checked by $check:expr
+    ) => {
         #[derive(Serialize, Deserialize)]
         #[serde(deny_unknown_fields, expecting = "a table of settings")]
         struct $form {
@@ -228,8 +232,12 @@ macro_rules! choice {
         by_form!(
             $type,
             $form,
-            |choice| match *choice { $(Self::$variant $(($time))? => $form::$variant $((Time($time)))?,)* },
-            |form| Ok(match form { $($form::$variant $((Time($time)))? => Self::$variant $(($time))?,)* })
+            |choice| match *choice {
+                $(Self::$variant $(($time))? => $form::$variant $((Time($time)))?,)*
+            },
+            |form| Ok(match form {
+                $($form::$variant $((Time($time)))? => Self::$variant $(($time))?,)*
+            })
         );
     };
     (@type $time:ident) => { Time };

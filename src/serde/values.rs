@@ -48,7 +48,12 @@ impl<T: Scalar> Visitor<'_> for ScalarVisitor<T> {
 
 /// Implements both traits for a [`Scalar`], which binary formats hold as `$compact`.
 macro_rules! scalar {
-    ($type:ty as $compact:ty, $pack:expr, $unpack:expr, |$value:pat_param, $out:ident| $write:expr) => {
+    (
+        $type:ty as $compact:ty,
+        pack: $pack:expr,
+        unpack: $unpack:expr,
+        as text: |$value:pat_param, $out:ident| $write:expr,
+    ) => {
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, $out: S) -> Result<S::Ok, S::Error> {
                 let ($value, pack): (_, fn(Self) -> $compact) = (*self, $pack);
@@ -69,8 +74,12 @@ macro_rules! scalar {
     };
 }
 
-scalar!(Version as u8, Version::level, Version::from_level, |version, out| out
-    .collect_str(&version));
+scalar! {
+    Version as u8,
+    pack: Version::level,
+    unpack: Version::from_level,
+    as text: |version, out| out.collect_str(&version),
+}
 
 impl Scalar for Version {
     const EXPECTED: &str = r#"the version "3.1", "3.1.1" or "5.0""#;
@@ -90,8 +99,12 @@ impl Scalar for Version {
     }
 }
 
-scalar!(ReasonCode as u8, ReasonCode::code, ReasonCode::from_code, |reason, out| out
-    .serialize_str(reason.name()));
+scalar! {
+    ReasonCode as u8,
+    pack: ReasonCode::code,
+    unpack: ReasonCode::from_code,
+    as text: |reason, out| out.serialize_str(reason.name()),
+}
 
 impl Scalar for ReasonCode {
     const EXPECTED: &str = "the name or number of a reason code";
@@ -108,12 +121,15 @@ impl Scalar for ReasonCode {
 #[derive(Clone, Copy)]
 pub(super) struct Time(pub(super) Duration);
 
-scalar!(Time as Duration, |time| time.0, |duration| Some(Time(duration)), |Time(duration), out| {
-    match u64::try_from(duration.as_nanos()) {
+scalar! {
+    Time as Duration,
+    pack: |time| time.0,
+    unpack: |duration| Some(Time(duration)),
+    as text: |Time(duration), out| match u64::try_from(duration.as_nanos()) {
         Ok(_) => out.serialize_str(&SpanPrinter::new().unsigned_duration_to_string(&duration)),
         Err(_) => out.serialize_str("forever"),
-    }
-});
+    },
+}
 
 impl Scalar for Time {
     const EXPECTED: &str = r#"a duration such as "30s", "1h 30m", "7d" or "forever""#;
@@ -135,17 +151,15 @@ impl Scalar for Time {
 #[derive(Clone, Copy)]
 pub(super) struct CountOrNever(pub(super) Option<NonZeroU32>);
 
-scalar!(
+scalar! {
     CountOrNever as Option<NonZeroU32>,
-    |count| count.0,
-    |count| Some(CountOrNever(count)),
-    |CountOrNever(count), out| {
-        match count {
-            Some(count) => count.serialize(out),
-            None => out.serialize_str("never"),
-        }
-    }
-);
+    pack: |count| count.0,
+    unpack: |count| Some(CountOrNever(count)),
+    as text: |CountOrNever(count), out| match count {
+        Some(count) => count.serialize(out),
+        None => out.serialize_str("never"),
+    },
+}
 
 impl Scalar for CountOrNever {
     const EXPECTED: &str = r#"a count above zero, or "never""#;

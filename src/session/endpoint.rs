@@ -259,7 +259,7 @@ impl<E: EndpointEvent> Endpoint<E> {
         reason: ReasonCode,
         link: Option<&mut Link>,
     ) -> Result<(), AckError> {
-        // The application commits a message's effect with the next record, so the ack waits for one.
+        // The application commits a message's effect with the next record, so the ack awaits one.
         self.journal.touch();
         self.inbound.decide(receipt, reason, link, &mut self.journal)
     }

@@ -281,7 +281,7 @@ impl Message {
         Ok((Self::load(fields)?, expires))
     }
 
-    /// Appends a 5.0 PUBLISH with no payload, so that the one parser reads it back, then the payload.
+    /// Appends a 5.0 PUBLISH with no payload, for the one parser to read back, then the payload.
     pub(crate) fn save(&self, out: &mut Vec<u8>) {
         let head = Packet::Publish(Publish { payload: &[], ..self.as_publish() });
         if head.encode_to(Version::V5, out).is_ok() {

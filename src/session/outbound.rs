@@ -154,7 +154,7 @@ impl<T> Outbound<T> {
                 return None;
             }
             let Cargo { item, size, key } = source.take()?;
-            // If a crash lost the id of a QoS 2 message, the peer would take the resend for a new one.
+            // If a crash lost a QoS 2 message's id, the peer would take the resend for a new one.
             let needs_record = key.is_some() && qos == QoS::ExactlyOnce;
             let unsent = needs_record || self.has_unsent();
             let order = self.last_order + 1;

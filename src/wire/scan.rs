@@ -41,7 +41,9 @@ classes! {
     Wildcard = |bytes| is_wildcard(bytes);
     /// Neighbours of which one is a wildcard that is not a whole level, or a `#` that is not last.
     MisplacedWildcard = |bytes, next| {
-        (is_wildcard(next) & !is(bytes, b'/')) | (is(bytes, b'+') & !is(next, b'/')) | is(bytes, b'#')
+        (is_wildcard(next) & !is(bytes, b'/'))
+            | (is(bytes, b'+') & !is(next, b'/'))
+            | is(bytes, b'#')
     };
     /// What text needs a closer look for: 0, and everything beyond ASCII.
     NotPlainText = |bytes| bytes.simd_lt(i8x16::splat(1));

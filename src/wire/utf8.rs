@@ -8,7 +8,7 @@ const ACCEPT: u64 = 6;
 const NEED_1: u64 = 12;
 const NEED_2: u64 = 18;
 const NEED_3: u64 = 24;
-// These four leads narrow the next byte, against overlong forms, surrogates and values past U+10FFFF.
+// These leads narrow the next byte, against overlong forms, surrogates and values past U+10FFFF.
 const AFTER_E0: u64 = 30;
 const AFTER_ED: u64 = 36;
 const AFTER_F0: u64 = 42;
