@@ -78,6 +78,7 @@ impl AddAssign<Duration> for Instant {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Clock {
     now: Instant,
+    last_given: Instant,
     /// One moment, as the caller and as the machine count it.
     caller_origin: u64,
     own_origin: u64,
@@ -85,7 +86,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(crate) fn resumed(caller: Instant, own: Instant) -> Self {
-        Self { now: own, caller_origin: caller.0, own_origin: own.0 }
+        Self { now: own, last_given: caller, caller_origin: caller.0, own_origin: own.0 }
     }
 
     #[inline]
@@ -102,7 +103,11 @@ impl Clock {
 
     #[inline]
     pub(crate) fn advance(&mut self, now: Instant) -> Instant {
-        self.now = self.at(now);
+        // A batch of calls mostly has one time.
+        if now != self.last_given {
+            self.last_given = now;
+            self.now = self.at(now);
+        }
         self.now
     }
 

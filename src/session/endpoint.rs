@@ -118,6 +118,7 @@ impl<E: EndpointEvent> Endpoint<E> {
         })
     }
 
+    #[inline]
     pub(crate) fn ticket_of(&self, id: PacketId) -> Option<Ticket> {
         self.outbound.item(id).map(|item| item.ticket)
     }
@@ -224,15 +225,14 @@ impl<E: EndpointEvent> Endpoint<E> {
     #[inline(always)]
     fn on_ack(&mut self, packet: PacketType, ack: &Ack<'_>, link: &mut Link) -> Result<(), Error> {
         match self.outbound.acknowledge(packet, ack, link, &mut self.journal)? {
-            Acked::Done(reason) => match self.outbound.remove(ack.id, &mut self.journal) {
-                Some(item) if reason.is_failure() => self.on_refusal(item, ack),
-                Some(item) => self.events.succeed(
-                    item.ticket,
-                    Accepted::Acknowledged(reason),
-                    &mut self.journal,
-                ),
-                None => {}
-            },
+            Acked::Done(reason) if reason.is_failure() => self.on_refusal(ack),
+            Acked::Done(reason) => {
+                let ticket = self.ticket_of(ack.id);
+                self.outbound.finish(ack.id, &mut self.journal);
+                if let Some(ticket) = ticket {
+                    self.events.succeed(ticket, Accepted::Acknowledged(reason), &mut self.journal);
+                }
+            }
             Acked::TakenOver => {
                 if let Some(Some(item)) = self.outbound.item_mut(ack.id) {
                     item.message = None;
@@ -244,7 +244,8 @@ impl<E: EndpointEvent> Endpoint<E> {
     }
 
     #[cold]
-    fn on_refusal(&mut self, item: Outgoing, ack: &Ack<'_>) {
+    fn on_refusal(&mut self, ack: &Ack<'_>) {
+        let Some(item) = self.outbound.remove(ack.id, &mut self.journal) else { return };
         let reason_string = ack.properties.reason_string().map(|words| words.as_str().into());
         let refusal = |message| {
             Err(Failure { cause: FailureCause::Refused(ack.reason), message, reason_string })

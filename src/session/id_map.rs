@@ -83,17 +83,17 @@ impl<T> IdMap<T> {
         true
     }
 
+    /// Frees an id that is in use.
     #[inline(always)]
-    pub(super) fn remove(&mut self, id: PacketId) -> Option<T> {
+    pub(super) fn remove(&mut self, id: PacketId) {
         const KEPT: usize = 4096;
         let slot = self.slot(id);
-        let (_, value) = self.slots.get_mut(slot)?.take_if(|(owner, _)| *owner == id)?;
+        self.slots[slot] = None;
         self.len -= 1;
         self.last_freed = id;
         if self.len == 0 && self.slots.len() > KEPT {
             self.slots = Vec::new();
         }
-        Some(value)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (PacketId, &T)> {

@@ -350,14 +350,22 @@ impl<T> Outbound<T> {
 
     #[inline(always)]
     pub(crate) fn remove(&mut self, id: PacketId, journal: &mut Journal) -> Option<T> {
-        let flight = self.flights.remove(id)?;
+        let item = self.flights.get_mut(id)?.item.take();
+        self.finish(id, journal);
+        item
+    }
+
+    /// Frees an id, and drops its message where it lies.
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, id: PacketId, journal: &mut Journal) {
+        let Some(flight) = self.flights.get(id) else { return };
         self.messages -= u32::from(flight.awaits != Awaits::Other);
         self.unsent -= u32::from(flight.unsent);
         self.bytes -= flight.size as usize;
         if let Some(key) = flight.key {
             journal.delete(Kind::Flight.key(key.get()));
         }
-        flight.item
+        self.flights.remove(id);
     }
 
     /// Puts back a stored exchange, whose owner the caller has read.
