@@ -9,12 +9,16 @@ use crate::wire::ReasonCode;
 /// then waits, in order, until you pass the question to [`resolve`](super::Broker::resolve).
 ///
 /// ```
-/// use mqtt_machine::broker::{Login, Policy, Question, Verdict, Who};
-/// use mqtt_machine::packet::Subscription;
-/// use mqtt_machine::Message;
+/// use mqtt_machine::broker::*;
+/// use mqtt_machine::{packet::Subscription, Instant, Message, Seed, TopicFilter};
 ///
 /// /// Passwords are checked elsewhere. Each user has the topics under their own name.
 /// struct Tenants { to_check: Vec<(Question, String, Vec<u8>)> }
+///
+/// fn owns(who: Who<'_>, filter: TopicFilter<'_>) -> Verdict {
+///     let root = filter.unshared().levels().next().filter(|it| *it != "+" && *it != "#");
+///     Verdict::allow_if(root.zip(who.user_name).is_some_and(|(root, user)| root == user))
+/// }
 ///
 /// impl Policy for Tenants {
 ///     fn login(&mut self, question: Question, login: &Login<'_>) -> Verdict {
@@ -28,14 +32,29 @@ use crate::wire::ReasonCode;
 ///     }
 ///
 ///     fn publish(&mut self, _: Question, who: Who<'_>, message: &Message) -> Verdict {
-///         Verdict::allow_if(message.topic().levels().next().map(|it| it.as_str()) == who.user_name)
+///         owns(who, message.topic().into())
 ///     }
 ///
 ///     fn subscribe(&mut self, _: Question, who: Who<'_>, wanted: Subscription<'_>) -> Verdict {
-///         let root = wanted.filter.unshared().levels().next().filter(|it| *it != "+" && *it != "#");
-///         Verdict::allow_if(root.map(|it| it.as_str()) == who.user_name)
+///         owns(who, wanted.filter)
 ///     }
 /// }
+///
+/// let (now, policy) = (Instant::ZERO, Tenants { to_check: Vec::new() });
+/// let mut broker = Broker::new(Config::new(WhenFull::Refuse), policy, Seed::random())?;
+/// let ann = broker.handle_open(now)?;
+/// broker.handle_input(now, ann, b"\x10\x16\0\x04MQTT\x04\xc2\0\0\0\x01c\0\x03ann\0\x02pw");
+/// broker.handle_input(now, ann, b"\x82\x0e\0\x01\0\x05ann/#\0\0\x01#\0"); // `ann/#` and `#`
+/// assert!(broker.poll_transmit(now, ann).is_none());
+///
+/// // A real host has a thread or a task check a password hash, and resolves when that is done.
+/// while let Some((question, user, password)) = broker.policy_mut().to_check.pop() {
+///     broker.resolve(now, question, Verdict::allow_if(user == "ann" && password == b"pw"));
+/// }
+/// let mut sent = Vec::new();
+/// while let Some(packet) = broker.poll_transmit(now, ann) { packet.write(&mut sent) }
+/// assert_eq!(sent, b"\x20\x02\0\0\x90\x04\0\x01\x00\x80"); // logged in; granted, refused
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait Policy {
     /// Whether to accept a CONNECT. Nothing happens to an existing session until this allows it.

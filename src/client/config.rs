@@ -30,6 +30,9 @@ pub struct Config {
     pub connect_timeout: Duration,
     /// Whether you call [`Client::ack`](super::Client::ack). By default a message is acknowledged
     /// when you take it from `poll_event`.
+    ///
+    /// Acknowledge every receipt, even of a message that you ignore: acknowledgements leave in
+    /// order, so a forgotten one holds back those behind it.
     pub manual_acks: bool,
     /// The bounds of the queue of messages to publish.
     pub queue: QueueLimits,

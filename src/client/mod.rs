@@ -45,6 +45,50 @@
 //!     Ok(())
 //! }
 //! ```
+//!
+//! # Answering requests
+//!
+//! This service acknowledges a request only once its answer has an outcome.
+//!
+//! ```
+//! use std::collections::HashMap;
+//! use mqtt_machine::{client::*, packet::Subscription, Instant, QoS, ReasonCode, Version};
+//!
+//! let mut config = Config::new(Version::V5, "echo");
+//! config.manual_acks = true;
+//! let (now, mut client) = (Instant::ZERO, Client::new(config)?);
+//! client.subscribe(&[Subscription::new("ask", QoS::AtLeastOnce)?])?;
+//! client.handle_open(now);
+//!
+//! let (mut receipts, mut sent) = (HashMap::new(), Vec::new());
+//! # let from_server = [
+//! #     &b""[..], b"\x20\x03\0\0\0", b"\x90\x04\0\x01\0\x01",
+//! #     b"\x32\x0e\0\x03ask\0\x07\x04\x08\0\x01rhi", b"\x40\x02\0\x02",
+//! # ];
+//! for input in from_server {
+//!     client.handle_input(now, input);
+//!     while let Some(event) = client.poll_event() {
+//!         let done = match event {
+//!             Event::Message(request) => match request.message.response(b"pong") {
+//!                 Some(answer) => {
+//!                     receipts.insert(client.publish(now, answer)?, request.receipt);
+//!                     None
+//!                 }
+//!                 None => request.receipt,
+//!             },
+//!             Event::Published { ticket, .. } => receipts.remove(&ticket).flatten(),
+//!             _ => None,
+//!         };
+//!         if let Some(receipt) = done {
+//!             // After a lost connection the receipt may be stale, which is no reason to stop.
+//!             if let Err(why) = client.ack(receipt, ReasonCode::Success) { eprintln!("{why}") }
+//!         }
+//!     }
+//!     while let Some(packet) = client.poll_transmit(now) { sent.push(packet.to_string()) }
+//! }
+//! assert_eq!(sent[2..], [r#"PUBLISH id=2 topic="r" qos=1 payload=4B"#, "PUBACK id=7"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod blame;
 mod config;

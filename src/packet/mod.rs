@@ -18,6 +18,82 @@
 //! }
 //! # Ok::<(), mqtt_machine::Error>(())
 //! ```
+//!
+//! # A sensor without an allocator
+//!
+//! ```
+//! use mqtt_machine::packet::{Connect, Packet, Publish};
+//! use mqtt_machine::Version;
+//!
+//! let (version, mut buffer) = (Version::V3_1_1, [0; 64]);
+//! let connect = Connect { keep_alive: 300, ..Connect::new(version, "s1")? };
+//! let mut len = Packet::from(connect).encode(version, &mut buffer)?;
+//! len += Packet::from(Publish::new("s1/t", b"21")?).encode(version, &mut buffer[len..])?;
+//! assert_eq!(&buffer[..len], b"\x10\x0e\0\x04MQTT\x04\x02\x01\x2c\0\x02s1\x30\x08\0\x04s1/t21");
+//! # Ok::<(), mqtt_machine::Error>(())
+//! ```
+//!
+//! # A proxy that rewrites topics
+//!
+//! This moves what a client sends under `site/`. A whole proxy also takes the prefix off the
+//! server's messages, moves response topics, and minds the server's maximum packet size.
+//! Build topics from `as_str`, since `Display` escapes them.
+//!
+//! ```
+//! use mqtt_machine::{packet::*, Error, TopicFilter, TopicName, Version};
+//!
+//! fn moved(filter: TopicFilter) -> String {
+//!     let rest = filter.unshared().as_str();
+//!     match filter.share_name() {
+//!         Some(group) => format!("$share/{}/site/{rest}", group.as_str()),
+//!         None => format!("site/{rest}"),
+//!     }
+//! }
+//!
+//! fn forward(packet: Packet, version: Version, out: &mut Vec<u8>) -> Result<usize, Error> {
+//!     match packet {
+//!         Packet::Publish(publish) => {
+//!             // An alias alone has no topic: the server learnt the moved one when it was set.
+//!             let topic = publish.topic.map(|topic| moved(topic.into()));
+//!             let topic = topic.as_deref().map(TopicName::new).transpose()?;
+//!             let mut properties = PropertiesBuf::new(Vec::new());
+//!             if version == Version::V5 {
+//!                 properties.copy_from(publish.properties)?.user_property("via", "proxy")?;
+//!             }
+//!             let properties = properties.as_properties();
+//!             Packet::from(Publish { topic, properties, ..publish }).append_to(version, out)
+//!         }
+//!         Packet::Connect(connect @ Connect { will: Some(will), .. }) => {
+//!             let topic = moved(will.topic.into());
+//!             let will = Some(Will { topic: TopicName::new(&topic)?, ..will });
+//!             Packet::from(Connect { will, ..connect }).append_to(version, out)
+//!         }
+//!         Packet::Subscribe(subscribe) => {
+//!             let old = subscribe.subscriptions.iter();
+//!             let owned: Vec<_> = old.map(|it| (moved(it.filter), it.options)).collect();
+//!             let new = owned.iter().map(|(filter, options)| Subscription::new(filter, *options));
+//!             let new = new.collect::<Result<Vec<_>, _>>()?;
+//!             let subscriptions = List::from(&new);
+//!             Packet::from(Subscribe { subscriptions, ..subscribe }).append_to(version, out)
+//!         }
+//!         Packet::Unsubscribe(unsubscribe) => {
+//!             let owned: Vec<_> = unsubscribe.filters.iter().map(moved).collect();
+//!             let new = owned.iter().map(|it| TopicFilter::new(it)).collect::<Result<Vec<_>, _>>()?;
+//!             let filters = List::from(&new);
+//!             Packet::from(Unsubscribe { filters, ..unsubscribe }).append_to(version, out)
+//!         }
+//!         other => other.append_to(version, out),
+//!     }
+//! }
+//!
+//! let (mut decoder, mut out) = (Decoder::detect(), Vec::new());
+//! let mut input = &b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c\x30\x05\0\x01a\0!"[..];
+//! while let (Some(packet), Some(version)) = (decoder.decode(&mut input)?, decoder.version()) {
+//!     forward(packet, version, &mut out)?;
+//! }
+//! assert!(out.ends_with(b"site/a\x0d\x26\0\x03via\0\x05proxy!"));
+//! # Ok::<(), Error>(())
+//! ```
 
 mod ack;
 #[cfg(feature = "alloc")]

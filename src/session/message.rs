@@ -92,6 +92,36 @@ impl Message {
         Ok(Self::assemble(topic, properties, payload))
     }
 
+    /// The answer to this request, or `None` if it has no response topic. The answer goes to that
+    /// topic, with the request's QoS and correlation data.
+    ///
+    /// The requester chose the topic: check it if you may publish where they may not.
+    ///
+    /// ```
+    /// use mqtt_machine::packet::{PropertiesBuf, Property};
+    /// use mqtt_machine::{Message, TopicName};
+    ///
+    /// let mut properties = PropertiesBuf::new([0; 32]);
+    /// properties.response_topic("answers")?.correlation_data(b"7")?.message_expiry(5)?;
+    /// let request = Message::from_parts(TopicName::new("ask")?, properties.as_properties(), b"")?;
+    ///
+    /// let answer = request.response("42").unwrap();
+    /// assert!(answer.topic() == "answers" && answer.payload() == b"42");
+    /// let copied: Vec<_> = answer.properties().iter().collect();
+    /// assert!(matches!(copied[..], [Property::CorrelationData(data)] if data.as_bytes() == b"7"));
+    /// assert!(answer.response("").is_none());
+    /// # Ok::<(), mqtt_machine::Error>(())
+    /// ```
+    #[must_use]
+    pub fn response(&self, payload: impl AsRef<[u8]>) -> Option<Self> {
+        let asked = self.properties();
+        let mut properties = PropertiesBuf::new(Vec::new());
+        properties.push_all(asked.correlation_data().map(Property::CorrelationData)).ok()?;
+        let topic = asked.response_topic()?;
+        let answer = Self::assemble(topic, properties.as_properties(), payload.as_ref());
+        Some(answer.with_qos(self.qos()))
+    }
+
     /// The same message at another QoS.
     #[inline]
     #[must_use]

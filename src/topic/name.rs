@@ -6,6 +6,8 @@ use crate::wire::{Error, ErrorKind, Field, Flaw, Mode, Reader, Text, text_type};
 pub(super) const CHUNKS: usize = 5;
 
 /// The topic that a message is published to: [`Text`] that is not empty and has no wildcard.
+///
+/// `Display` escapes it for logs. To build another topic from it, use [`as_str`](Self::as_str).
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TopicName<'a>(pub(crate) &'a [u8]);
 
