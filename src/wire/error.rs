@@ -14,8 +14,9 @@ use super::{ErrorKind, Field, PacketType, PropertyId, ReasonCode, Version, rule}
 ///     error.to_string(),
 ///     "PUBLISH topic at byte 5: a topic name cannot contain + or # [MQTT-3.3.2-2]",
 /// );
+/// # assert!(format!("{:?}", mqtt_machine::TopicName::new("")).contains("offset: None"));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 pub struct Error {
     kind: ErrorKind,
     offset: u32,
@@ -27,6 +28,19 @@ pub struct Error {
 
 /// The offset of an error that has none.
 const NOWHERE: u32 = u32::MAX;
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error")
+            .field("kind", &self.kind)
+            .field("offset", &self.offset())
+            .field("field", &self.field)
+            .field("packet", &self.packet)
+            .field("version", &self.version)
+            .field("valid_as_v3_1_1", &self.valid_as_v3_1_1)
+            .finish()
+    }
+}
 
 impl Error {
     /// What is wrong.
