@@ -8,7 +8,7 @@ use super::{FORMAT_VERSION, StoreError};
 use crate::Instant;
 use crate::packet::SubscriptionOptions;
 use crate::topic::TopicFilter;
-use crate::wire::{QoS, ReasonCode, SubscriptionId, Version};
+use crate::wire::{QoS, ReasonCode, SubscriptionId, Text, Version};
 
 /// What an entry describes. The numbers are stored, so they never change.
 #[derive(Clone, Copy)]
@@ -164,7 +164,8 @@ impl<'a> Fields<'a> {
 
     /// A number that the machine goes on counting from, so it must be far from overflowing.
     pub(crate) fn counter(&mut self) -> Result<u64, StoreError> {
-        Some(self.u64()?).filter(|&count| count < 1 << 62).ok_or(INVALID)
+        let count = self.u64()?;
+        if count < 1 << 62 { Ok(count) } else { Err(INVALID) }
     }
 
     pub(crate) fn bool(&mut self) -> Result<bool, StoreError> {
@@ -185,14 +186,16 @@ impl<'a> Fields<'a> {
 
     pub(crate) fn text(&mut self) -> Result<&'a str, StoreError> {
         let len = self.u16()?;
-        let text =
-            Self::valid(str::from_utf8(self.0.split_off(..usize::from(len)).ok_or(INVALID)?))?;
-        Self::valid(crate::wire::Text::new(text)).map(|_| text)
+        let bytes = self.0.split_off(..usize::from(len)).ok_or(INVALID)?;
+        let text = Self::valid(str::from_utf8(bytes))?;
+        Self::valid(Text::new(text))?;
+        Ok(text)
     }
 
     pub(crate) fn optional_text(&mut self) -> Result<Option<&'a str>, StoreError> {
         let present = self.bool()?;
-        Ok(Some(self.text()?).filter(|_| present))
+        let text = self.text()?;
+        Ok(present.then_some(text))
     }
 
     pub(crate) fn filter(&mut self) -> Result<TopicFilter<'a>, StoreError> {

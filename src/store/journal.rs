@@ -66,10 +66,9 @@ impl Journal {
             Some(mut clock) => {
                 let found = (clock.counter()?, clock.counter()?, clock.instant()?);
                 if clock.u8()? != machine as u8 {
-                    return Err(StoreError::Foreign(if machine == Machine::Client {
-                        "a broker"
-                    } else {
-                        "a client"
+                    return Err(StoreError::Foreign(match machine {
+                        Machine::Client => "a broker",
+                        Machine::Broker => "a client",
                     }));
                 }
                 found

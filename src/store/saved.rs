@@ -36,15 +36,18 @@ impl Saved {
     /// # Errors
     /// [`StoreError::OutOfSequence`] if it is neither the next nor a snapshot.
     pub fn apply(&mut self, record: &Record) -> Result<(), StoreError> {
-        let (expected, found) = (self.last_record().saturating_add(1), record.number());
+        let expected = self.last_record().saturating_add(1);
+        let found = record.number();
         if record.is_snapshot() {
             self.bodies.clear();
         } else if found != expected {
             return Err(StoreError::OutOfSequence { expected, found });
         }
         for change in record.changes() {
-            let (Change::Put { key, .. } | Change::Delete { key }) = change;
-            let value = if let Change::Put { value, .. } = change { value } else { &[] };
+            let (key, value) = match change {
+                Change::Put { key, value } => (key, value),
+                Change::Delete { key } => (key, &[][..]),
+            };
             self.set(Key(Fields::valid(key.try_into())?), value);
         }
         Ok(())
