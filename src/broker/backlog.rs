@@ -50,9 +50,9 @@ impl Backlog {
         let congestion = self
             .congestion
             .get_or_insert_with(|| Box::new(Congestion { stalls_at, waiters: BTreeSet::new() }));
-        if let Some(connection) = publisher
-            .filter(|&id| congestion.waiters.insert(id))
-            .and_then(|id| connections.get_mut(id))
+        if let Some(publisher) = publisher
+            && congestion.waiters.insert(publisher)
+            && let Some(connection) = connections.get_mut(publisher)
         {
             connection.holders += 1;
             connection.peer.link.hold_acks(true);
@@ -93,9 +93,8 @@ impl Backlog {
 
     /// Lets all publishers go.
     pub(super) fn relieve(&mut self, connections: &mut Connections) {
-        for publisher in
-            self.congestion.take().into_iter().flat_map(|congestion| congestion.waiters)
-        {
+        let Some(congestion) = self.congestion.take() else { return };
+        for publisher in congestion.waiters {
             connections.release(publisher);
         }
     }

@@ -58,9 +58,10 @@ pub struct Config {
     pub default_message_expiry: Option<Duration>,
     /// The longest expiry of any message. By default there is no cap.
     pub max_message_expiry: Option<Duration>,
-    /// The memory of unread events past which further ones are only counted. The default is 256 MiB.
+    /// The memory of unread events past which more are only counted. The default is 256 MiB.
     pub max_unread_bytes: usize,
-    /// The bytes of unstored records at which a durable broker stops reading. The default is 64 MiB.
+    /// The bytes of unstored records at which a durable broker stops reading. The default is
+    /// 64 MiB.
     pub max_unstored_bytes: usize,
     /// How often a durable broker with connections records that it is alive. After a crash their
     /// sessions and wills run at most this late, and never early. The default is 10 s.

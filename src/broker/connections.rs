@@ -47,6 +47,7 @@ pub(super) struct Connection {
     pub(super) user_name: Option<Box<Arc<str>>>,
     /// The packet that waits for the policy.
     pub(super) hearing: Option<Box<Hearing>>,
+    /// Counts the packets that the policy was asked about.
     round: u64,
     pub(super) alarm: Alarm,
     /// How many subscribers hold back its acknowledgements.
@@ -66,8 +67,9 @@ impl Connection {
         Question { connection: self.id, round: self.round, part: 0 }
     }
 
+    /// Whether a question is about the latest packet that was asked about.
     pub(super) fn is_current(&self, question: Question) -> bool {
-        self.hearing.is_some() && self.round == question.round
+        self.round == question.round
     }
 
     fn deadline(&self) -> Instant {
@@ -206,7 +208,8 @@ impl<P: Policy> Broker<P> {
 
     /// Ends a connection, whatever the cause. Its place stays taken until its transport has ended.
     pub(super) fn close_with(&mut self, key: Key, cause: CloseCause, properties: Properties<'_>) {
-        let (now, connection) = (self.clock.now(), &mut self.connections[key]);
+        let now = self.clock.now();
+        let connection = &mut self.connections[key];
         if connection.peer.phase == Phase::Closing {
             return;
         }
@@ -215,7 +218,8 @@ impl<P: Policy> Broker<P> {
             traffic.inbound.disconnect(&mut connection.peer.link);
         }
         connection.peer.close(now, &cause, properties, &self.journal);
-        (connection.login, connection.hearing) = (None, None);
+        connection.login = None;
+        connection.hearing = None;
         let client_id = session.map(|session| self.sessions[session].client_id.clone());
         self.events.push(Event::Closed { connection: connection.id, client_id, cause });
         self.set_connection_timer(key);
@@ -246,7 +250,8 @@ impl<P: Policy> Broker<P> {
     }
 
     pub(super) fn on_connection_timer(&mut self, key: Key) {
-        let (now, connection) = (self.clock.now(), &mut self.connections[key]);
+        let now = self.clock.now();
+        let connection = &mut self.connections[key];
         let id = connection.id;
         if let Some(session) = connection.session
             && !connection.peer.link.has_acks_in_line()

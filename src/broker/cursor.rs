@@ -1,10 +1,10 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::num::NonZeroU64;
 
 use bytes::BufMut;
 
 use crate::store::{Journal, Kind, Put};
-use crate::topic::TopicFilter;
 
 /// A new subscription's way through the retained messages. They are drawn one at a time, as the
 /// subscriber has room, so no limit of a queue cuts them short.
@@ -17,14 +17,10 @@ pub(super) struct Cursor {
     /// No topic before this is left to send.
     pub(super) from: Vec<u8>,
     /// The session's serial number, if it is durable.
-    pub(super) owner: Option<core::num::NonZeroU64>,
+    pub(super) owner: Option<NonZeroU64>,
 }
 
 impl Cursor {
-    pub(super) fn split(&mut self) -> (TopicFilter<'_>, &mut Vec<u8>) {
-        (TopicFilter(self.filter.as_bytes()), &mut self.from)
-    }
-
     pub(super) fn save(&self, journal: &mut Journal) {
         let Some(owner) = self.owner else { return };
         journal.put(Kind::Cursor.key(self.serial), |out| {

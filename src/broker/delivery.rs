@@ -1,5 +1,6 @@
 //! From a session's queue and cursors to the packets of its connection.
 
+use alloc::sync::Arc;
 use core::num::NonZeroU64;
 
 use super::arena::Key;
@@ -9,7 +10,7 @@ use super::event::Events;
 use super::held::HeldMessages;
 use super::retained::{RetainedStore, step_past};
 use super::routes::{Routes, Wish};
-use super::routing::Queue;
+use super::routing::QueueId;
 use super::sessions::{Extras, Session};
 use super::traffic::Traffic;
 use super::{Broker, ConnectionId, DropCause, Policy, Recipient, Who};
@@ -20,16 +21,17 @@ use crate::session::{
     Acked, Cargo, Hop, Link, Message, Outbound, Queued, Source, Transmit, Window,
 };
 use crate::store::Journal;
+use crate::topic::TopicFilter;
 use crate::wire::{Error, PacketId, PacketType, QoS, ReasonCode, SubscriptionId, Version};
 
 /// A session's queue and cursors, as the source of its next PUBLISH.
 struct Feed<'a, P> {
     key: Key,
-    client_id: &'a alloc::sync::Arc<str>,
+    client_id: &'a Arc<str>,
     user_name: Option<&'a str>,
     backlog: &'a mut Backlog,
     extras: Option<&'a mut Extras>,
-    client: Client,
+    client: ClientLimits,
     now: Instant,
     /// The retained message that `peek` found, if it found one.
     drawn: Option<(Key, Wish)>,
@@ -44,16 +46,16 @@ struct Feed<'a, P> {
 
 /// What the connected client takes.
 #[derive(Clone, Copy)]
-struct Client {
+struct ClientLimits {
     version: Version,
     max_packet_size: u32,
 }
 
-impl Client {
+impl ClientLimits {
     #[inline(always)]
     fn takes(self, message: &Message, expires: Instant, qos: QoS, ids: &[SubscriptionId]) -> bool {
-        let (delivery, expiry) =
-            (Delivery::new(qos, PacketId::MIN), (expires != Instant::NEVER).then_some(0));
+        let delivery = Delivery::new(qos, PacketId::MIN);
+        let expiry = (expires != Instant::NEVER).then_some(0);
         let hop = Hop { delivery, retain: false, expiry, subscription_ids: ids };
         hop.check_size(message, self.version, self.max_packet_size).is_ok()
     }
@@ -62,17 +64,15 @@ impl Client {
 impl<P: Policy> Feed<'_, P> {
     #[inline(always)]
     fn fits(&self, entry: &Entry) -> bool {
-        let (message, ids) = (self.held.message(entry), self.held.subscription_ids(entry));
+        let message = self.held.message(entry);
+        let ids = self.held.subscription_ids(entry);
         self.client.takes(message, entry.expires, entry.marks.qos(), ids)
     }
 
     #[cold]
     fn drop_entry(&mut self, entry: Entry, cause: DropCause) {
-        self.events.push_drop(
-            Recipient::Session(self.client_id.clone()),
-            self.held.message(&entry),
-            cause,
-        );
+        let recipient = Recipient::Session(self.client_id.clone());
+        self.events.push_drop(recipient, self.held.message(&entry), cause);
         self.held.remove_entry(entry, self.journal);
     }
 
@@ -82,31 +82,27 @@ impl<P: Policy> Feed<'_, P> {
         let first_entry = self.backlog.queue.front().map_or(u64::MAX, |entry| entry.serial);
         let cursors = &mut self.extras.as_mut()?.cursors;
         while let Some(cursor) = cursors.front_mut().filter(|cursor| cursor.serial < first_entry) {
-            let (started, (filter, from)) = (cursor.serial, cursor.split());
+            let filter = TopicFilter(cursor.filter.as_bytes());
             let wish =
                 self.routes.find(self.key, filter).map(|key| self.routes.subscriptions[key].wish);
             while let Some(wish) = wish
-                && let Some((message, value)) = self.retained.seek(filter, from)
+                && let Some((message, value)) = self.retained.seek(filter, &mut cursor.from)
             {
-                let (held, qos) = (self.held.get(value.held), wish.options.qos.min(message.qos()));
-                let is_wanted = held.serial < started
+                let held = self.held.get(value.held);
+                let qos = wish.options.qos.min(message.qos());
+                let who = Who { client_id: self.client_id, user_name: self.user_name };
+                let is_wanted = held.serial < cursor.serial
                     && !held.expires.is_due(self.now)
                     && !(wish.options.no_local && value.publisher.as_ref() == Some(self.client_id))
-                    && self.policy.deliver(
-                        Who { client_id: self.client_id, user_name: self.user_name },
-                        message,
-                    );
+                    && self.policy.deliver(who, message);
                 if is_wanted && self.client.takes(message, held.expires, qos, wish.id.as_slice()) {
                     self.drawn = Some((value.held, wish));
                     return Some(qos);
                 } else if is_wanted {
-                    self.events.push_drop(
-                        Recipient::Session(self.client_id.clone()),
-                        message,
-                        DropCause::TooLarge,
-                    );
+                    let recipient = Recipient::Session(self.client_id.clone());
+                    self.events.push_drop(recipient, message, DropCause::TooLarge);
                 }
-                step_past(from);
+                step_past(&mut cursor.from);
             }
             cursors.pop_front()?.forget(self.journal);
         }
@@ -116,8 +112,8 @@ impl<P: Policy> Feed<'_, P> {
 
     #[inline(never)]
     fn take_drawn(&mut self) -> Option<Entry> {
-        let ((held, wish), mut terms) =
-            (self.drawn.take()?, Terms { retain: true, ..Terms::PLAIN });
+        let (held, wish) = self.drawn.take()?;
+        let mut terms = Terms { retain: true, ..Terms::PLAIN };
         terms.include(wish, &self.held.get(held).message);
         let cursor = self.extras.as_mut()?.cursors.front_mut()?;
         step_past(&mut cursor.from);
@@ -160,11 +156,8 @@ impl<P: Policy> Source for Feed<'_, P> {
     fn take(&mut self) -> Option<Cargo<Entry>> {
         let item =
             if self.drawn.is_some() { self.take_drawn()? } else { self.backlog.queue.pop()? };
-        Some(Cargo {
-            size: item.size(),
-            key: NonZeroU64::new(item.serial).filter(|_| item.marks.is_recorded()),
-            item,
-        })
+        let key = NonZeroU64::new(item.serial).filter(|_| item.marks.is_recorded());
+        Some(Cargo { size: item.size(), key, item })
     }
 
     #[inline(always)]
@@ -202,7 +195,7 @@ impl<P: Policy> Broker<P> {
             user_name: user_name.as_deref(),
             backlog,
             extras: extras.as_deref_mut(),
-            client: Client { version: link.version, max_packet_size: link.max_packet_size },
+            client: ClientLimits { version: link.version, max_packet_size: link.max_packet_size },
             now: self.clock.now(),
             drawn: None,
             once: &mut self.sent_once,
@@ -239,9 +232,12 @@ impl<P: Policy> Broker<P> {
         now: Instant,
         connection: ConnectionId,
     ) -> Option<Transmit<'_>> {
-        let (now, key) = (self.clock.advance(now), connection.key);
+        let now = self.clock.advance(now);
+        let key = connection.key;
         self.clear_stage();
-        self.connections.get(connection).filter(|it| !it.at_end)?;
+        if !self.has_transport(connection) {
+            return None;
+        }
         let connection = &mut self.connections[key];
         let (link, session) = (&mut connection.peer.link, connection.session);
         if self.journal.is_stored(link.gate) {
@@ -308,11 +304,8 @@ impl<P: Policy> Broker<P> {
             expiry: message.time_left(entry.expires, now),
             subscription_ids: self.held.subscription_ids(entry),
         };
-        Some(self.connections[connection].peer.link.transmit(
-            message,
-            hop,
-            &mut self.stage.dressing,
-        ))
+        let link = &mut self.connections[connection].peer.link;
+        Some(link.transmit(message, hop, &mut self.stage.dressing))
     }
 
     /// Takes a subscriber's PUBACK, PUBREC or PUBCOMP.
@@ -334,7 +327,7 @@ impl<P: Policy> Broker<P> {
         };
         match entry {
             Some(entry) if ack.reason.is_failure() => {
-                self.drop_entry(Queue::Session(key), entry, DropCause::Refused(ack.reason))
+                self.drop_entry(QueueId::Session(key), entry, DropCause::Refused(ack.reason))
             }
             Some(entry) => self.held.remove_entry(entry, &mut self.journal),
             None => {}
@@ -348,13 +341,10 @@ impl<P: Policy> Broker<P> {
     /// Tells the publishers and groups that wait for a session that it has taken something.
     #[inline(never)]
     fn on_progress(&mut self, key: Key) {
-        let (stall_time, limits) = (self.config.stall_time, self.config.connection.queue);
-        self.sessions.active(key).1.backlog.on_progress(
-            self.clock.now(),
-            stall_time,
-            limits,
-            &mut self.connections,
-        );
+        let stall_time = self.config.stall_time;
+        let limits = self.config.connection.queue;
+        let backlog = &mut self.sessions.active_traffic(key).backlog;
+        backlog.on_progress(self.clock.now(), stall_time, limits, &mut self.connections);
         self.offer_room(key);
     }
 

@@ -10,7 +10,7 @@ use core::ops::Bound;
 use super::arena::Key;
 use super::backlog::Backlog;
 use super::entry::{Entry, Terms};
-use super::routing::Queue;
+use super::routing::QueueId;
 use super::timers::{Alarm, Timer};
 use super::{Broker, DropCause, Policy, Recipient, WhenFull};
 use crate::server::CloseCause;
@@ -57,11 +57,8 @@ impl Group {
 
     /// The available member that comes after `last`, going round.
     fn member_after(&self, last: Key) -> Option<Key> {
-        self.available
-            .range((Bound::Excluded(last), Bound::Unbounded))
-            .next()
-            .or(self.available.first())
-            .copied()
+        let later = self.available.range((Bound::Excluded(last), Bound::Unbounded)).next();
+        later.or(self.available.first()).copied()
     }
 }
 
@@ -69,12 +66,11 @@ impl<P: Policy> Broker<P> {
     pub(super) fn add_group(&mut self, id: GroupId, filter: Arc<str>) {
         self.routes.add_group(TopicFilter(filter.as_bytes()), id);
         self.groups.by_filter.insert(filter.clone(), id);
-        let (backlog, members, available) = Default::default();
         let group = Group {
             filter,
-            backlog,
-            members,
-            available,
+            backlog: Backlog::default(),
+            members: BTreeMap::new(),
+            available: BTreeSet::new(),
             connected: 0,
             last_served: Key::MAX,
             alarm: Alarm::OFF,
@@ -91,9 +87,8 @@ impl<P: Policy> Broker<P> {
             self.add_group(id, filter);
             id
         });
-        let (Some(group), session) = (self.groups.all.get_mut(&id), &mut self.sessions[key]) else {
-            return;
-        };
+        let Some(group) = self.groups.all.get_mut(&id) else { return };
+        let session = &mut self.sessions[key];
         group.members.insert(key, subscription);
         session.extras.get_or_insert_default().groups.insert(id);
         if session.connection.is_some() {
@@ -105,9 +100,8 @@ impl<P: Policy> Broker<P> {
 
     pub(super) fn leave_group(&mut self, key: Key, filter: &str) {
         let Some(id) = self.groups.find(filter) else { return };
-        let (Some(group), session) = (self.groups.all.get_mut(&id), &mut self.sessions[key]) else {
-            return;
-        };
+        let Some(group) = self.groups.all.get_mut(&id) else { return };
+        let session = &mut self.sessions[key];
         if let Some(extras) = &mut session.extras {
             extras.groups.remove(&id);
             extras.busy_in.retain(|&(_, other)| other != id);
@@ -126,9 +120,9 @@ impl<P: Policy> Broker<P> {
         self.journal.delete(Kind::Group.key(id.get()));
         group.backlog.relieve(&mut self.connections);
         while let Some(entry) = group.backlog.queue.pop() {
-            self.events.push_drop(
+            self.report_drop(
                 Recipient::Group(group.filter.clone()),
-                self.held.message(&entry),
+                entry.held,
                 DropCause::GroupEnded,
             );
             self.held.remove_entry(entry, &mut self.journal);
@@ -170,19 +164,12 @@ impl<P: Policy> Broker<P> {
 
     /// Puts a member's message back at the front of its group's queue, if it has a group still.
     pub(super) fn return_to_group(&mut self, entry: &Entry) -> bool {
-        let Some((id, group)) =
-            self.held.group(entry).and_then(|id| Some((id, self.groups.all.get_mut(&id)?)))
-        else {
-            return false;
-        };
+        let Some(id) = self.held.group(entry) else { return false };
+        let Some(group) = self.groups.all.get_mut(&id) else { return false };
         let terms = Terms { qos: self.held.message(entry).qos(), ..Terms::PLAIN };
         let owner = Some(id).filter(|_| self.journal.is_on());
-        group.backlog.queue.push_front(self.held.add_entry(
-            entry.held,
-            &terms,
-            owner,
-            &mut self.journal,
-        ));
+        let returned = self.held.add_entry(entry.held, &terms, owner, &mut self.journal);
+        group.backlog.queue.push_front(returned);
         self.groups.returned_to.insert(id);
         true
     }
@@ -209,11 +196,12 @@ impl<P: Policy> Broker<P> {
     }
 
     fn has_room_for_shared(&self, key: Key) -> bool {
-        let (session, limits) = (&self.sessions[key], self.config.connection.queue);
+        let session = &self.sessions[key];
+        let limits = self.config.connection.queue;
         let Some(connection) = session.connection else { return false };
         let Some(traffic) = self.sessions.traffic(key) else { return true };
-        let (queue, window) =
-            (&traffic.backlog.queue, usize::from(self.connections[connection].peer.link.window));
+        let queue = &traffic.backlog.queue;
+        let window = usize::from(self.connections[connection].peer.link.window);
         queue.len() < MOST_AHEAD.min(limits.messages.div_ceil(2))
             && queue.bytes() <= limits.bytes / 2
             && traffic.unfinished() < window
@@ -221,7 +209,8 @@ impl<P: Policy> Broker<P> {
 
     /// Deals out a group's messages as far as its members have room.
     pub(super) fn dispatch(&mut self, id: GroupId) {
-        let (now, limits) = (self.clock.now(), self.config.connection.queue);
+        let now = self.clock.now();
+        let limits = self.config.connection.queue;
         while let Some(member) = self.choose_member(id) {
             let Some(group) = self.groups.all.get_mut(&id) else { return };
             let Some(entry) = group.backlog.queue.pop() else { return };
@@ -232,7 +221,7 @@ impl<P: Policy> Broker<P> {
                     self.hand_over(id, &entry, key, subscription);
                     self.held.remove_entry(entry, &mut self.journal);
                 }
-                Err(cause) => self.drop_entry(Queue::Group(id), entry, cause),
+                Err(cause) => self.drop_entry(QueueId::Group(id), entry, cause),
             }
         }
         let Some(group) = self.groups.all.get_mut(&id) else { return };
@@ -252,24 +241,21 @@ impl<P: Policy> Broker<P> {
         if entry.expires.is_due(self.clock.now()) {
             return Some(Err(DropCause::Expired));
         }
-        let (held, turn) = (entry.held, (entry.serial, id));
+        let message = self.held.message(entry);
+        let turn = (entry.serial, id);
         let (mut candidate, mut any_denied) = (group.last_served, false);
         for _ in 0..group.available.len() {
             candidate = self.groups.all.get(&id)?.member_after(candidate)?;
             if !self.has_room_for_shared(candidate) {
                 self.groups.all.get_mut(&id)?.available.remove(&candidate);
                 self.sessions[candidate].extras.get_or_insert_default().busy_in.insert(turn);
-            } else if self
-                .policy
-                .deliver(self.sessions[candidate].who(), &self.held.get(held).message)
-            {
+            } else if self.policy.deliver(self.sessions[candidate].who(), message) {
                 return Some(Ok((candidate, *self.groups.all.get(&id)?.members.get(&candidate)?)));
             } else {
                 any_denied = true;
             }
         }
-        let (mut members, message) =
-            (self.groups.all.get(&id)?.members.keys(), &self.held.get(held).message);
+        let mut members = self.groups.all.get(&id)?.members.keys();
         let is_hopeless = any_denied
             && !members.any(|&key| self.policy.deliver(self.sessions[key].who(), message));
         is_hopeless.then_some(Err(DropCause::Denied))
@@ -282,21 +268,19 @@ impl<P: Policy> Broker<P> {
         // Even a session that is not durable must give the message back after a crash.
         let (session, traffic) = self.sessions.active(key);
         let owner = NonZeroU64::new(session.serial).filter(|_| self.journal.is_on());
-        traffic.backlog.queue.push(self.held.add_entry(
-            entry.held,
-            &terms,
-            owner,
-            &mut self.journal,
-        ));
+        let handed = self.held.add_entry(entry.held, &terms, owner, &mut self.journal);
+        traffic.backlog.queue.push(handed);
         self.timers.advance(Timer::Session(key), &mut session.alarm, entry.expires);
-        session.connection.into_iter().for_each(|connection| self.connections.wake(connection));
+        if let Some(connection) = session.connection {
+            self.connections.wake(connection);
+        }
     }
 
     pub(super) fn on_group_timer(&mut self, id: GroupId) {
         let now = self.clock.now();
         let expired = self.groups.all.get_mut(&id).map(|group| group.backlog.queue.sweep(now));
         for entry in expired.into_iter().flatten() {
-            self.drop_entry(Queue::Group(id), entry, DropCause::Expired);
+            self.drop_entry(QueueId::Group(id), entry, DropCause::Expired);
         }
         self.dispatch(id);
         let Some(group) = self.groups.all.get_mut(&id) else { return };
@@ -308,6 +292,8 @@ impl<P: Policy> Broker<P> {
             stalled.extend(busy.filter_map(|&key| self.sessions[key].connection));
         }
         self.timers.set(Timer::Group(id), &mut group.alarm, group.backlog.deadline());
-        stalled.into_iter().for_each(|connection| self.evict(connection, CloseCause::Stalled));
+        for connection in stalled {
+            self.evict(connection, CloseCause::Stalled);
+        }
     }
 }

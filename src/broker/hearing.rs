@@ -28,11 +28,8 @@ pub(super) enum Subject {
 
 impl Subject {
     pub(super) fn subscribe(frame: Frame, verdicts: Vec<Verdict>) -> Self {
-        Self::Subscribe {
-            frame,
-            open: verdicts.iter().filter(|&&it| it == Verdict::Later).count(),
-            verdicts,
-        }
+        let open = verdicts.iter().filter(|&&it| it == Verdict::Later).count();
+        Self::Subscribe { frame, verdicts, open }
     }
 }
 
@@ -52,20 +49,16 @@ impl<P: Policy> Broker<P> {
     /// [`Verdict::Later`].
     pub fn resolve(&mut self, now: Instant, question: Question, verdict: Verdict) {
         self.clock.advance(now);
-        let connection =
-            self.connections.get_mut(question.connection).filter(|it| it.is_current(question));
-        let Some(hearing) =
-            connection.and_then(|it| it.hearing.as_mut()).filter(|_| verdict != Verdict::Later)
-        else {
+        if verdict == Verdict::Later {
             return;
-        };
-        let is_complete = match &mut hearing.subject {
+        }
+        let Some(subject) = self.subject_of(question) else { return };
+        let is_complete = match subject {
             Subject::Authentication => false,
             Subject::Subscribe { verdicts, open, .. } => {
-                if let Some(slot) =
-                    verdicts.get_mut(question.part).filter(|slot| **slot == Verdict::Later)
-                {
-                    (*slot, *open) = (verdict, *open - 1);
+                if let Some(slot @ Verdict::Later) = verdicts.get_mut(question.part) {
+                    *slot = verdict;
+                    *open -= 1;
                 }
                 *open == 0
             }
@@ -79,34 +72,41 @@ impl<P: Policy> Broker<P> {
     /// Like [`resolve`](Self::resolve), for a step of enhanced authentication.
     pub fn resolve_auth(&mut self, now: Instant, question: Question, verdict: AuthVerdict) {
         self.clock.advance(now);
-        let connection =
-            self.connections.get(question.connection).filter(|it| it.is_current(question));
-        let subject = connection.and_then(|it| it.hearing.as_ref()).map(|hearing| &hearing.subject);
+        let subject = self.subject_of(question);
         if matches!(subject, Some(Subject::Authentication)) && verdict != AuthVerdict::Later {
             self.reconvene(question, |broker, key, _| broker.conclude_authentication(key, verdict));
         }
     }
 
+    /// What a question is about, while it awaits its answer.
+    fn subject_of(&mut self, question: Question) -> Option<&mut Subject> {
+        let connection = self.connections.get_mut(question.connection)?;
+        if !connection.is_current(question) {
+            return None;
+        }
+        Some(&mut connection.hearing.as_mut()?.subject)
+    }
+
+    /// Makes a connection wait for the policy.
     pub(super) fn adjourn(&mut self, key: Key, subject: Subject) {
-        let (deadline, connection) =
-            (self.clock.now() + self.config.decision_timeout, &mut self.connections[key]);
+        let deadline = self.clock.now() + self.config.decision_timeout;
+        let connection = &mut self.connections[key];
         connection.hearing = Some(Box::new(Hearing { subject, deadline }));
         if connection.peer.phase == Phase::Open {
             self.timers.advance(Timer::Connection(key), &mut connection.alarm, deadline);
         }
     }
 
+    /// Ends the wait, has `conclude` act on the answer, and goes on with the connection's input.
     fn reconvene(&mut self, question: Question, conclude: impl FnOnce(&mut Self, Key, Subject)) {
-        let (key, now) = (question.connection.key, self.clock.now());
+        let key = question.connection.key;
+        let now = self.clock.now();
         let connection = &mut self.connections[key];
         let Some(hearing) = connection.hearing.take() else { return };
         // The wait was not the client's fault.
         connection.peer.restart_keep_alive(now);
-        self.timers.advance(
-            Timer::Connection(key),
-            &mut connection.alarm,
-            connection.peer.deadline,
-        );
+        let deadline = connection.peer.deadline;
+        self.timers.advance(Timer::Connection(key), &mut connection.alarm, deadline);
         conclude(self, key, hearing.subject);
         self.take_input(question.connection, |input| input.resume());
     }

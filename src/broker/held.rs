@@ -20,7 +20,7 @@ pub(super) struct Held {
     entries: usize,
     /// Other users: the retained store, and a publication while it is routed.
     pins: u32,
-    /// The recorded entries and retained values that refer to it. It is recorded while there are any.
+    /// The recorded entries and retained values that refer to it. It is recorded while any do.
     recorded_users: u32,
 }
 
@@ -92,8 +92,8 @@ impl HeldMessages {
         owner: Option<NonZeroU64>,
         journal: &mut Journal,
     ) -> Entry {
-        let (serial, owner) =
-            (journal.next_serial(), owner.filter(|_| terms.qos != QoS::AtMostOnce));
+        let serial = journal.next_serial();
+        let owner = owner.filter(|_| terms.qos != QoS::AtMostOnce);
         if let Some(owner) = owner {
             self.record_entry(key, serial, terms, owner, journal);
         }
@@ -162,10 +162,7 @@ impl HeldMessages {
         let held = &mut self.messages[key];
         held.recorded_users += 1;
         if held.recorded_users == 1 {
-            journal.put(Kind::Message.key(held.serial), |out| {
-                out.put_instant(held.expires);
-                held.message.save(out);
-            });
+            held.message.record(held.serial, held.expires, journal);
         }
     }
 

@@ -5,8 +5,7 @@ use core::time::Duration;
 
 use super::arena::Key;
 use super::routing::Origin;
-
-use super::timers::Timer;
+use super::timers::{Alarm, Timer};
 use super::{Broker, ConnectionId, Counters, EndCause, Policy, Who};
 use crate::Instant;
 use crate::packet::{Disconnect, Packet, Subscription};
@@ -57,23 +56,15 @@ pub struct SessionInfo<'a> {
 
 impl<P: Policy> Broker<P> {
     /// Publishes a message of the host's own, without asking the policy whether it may. It gives
-    /// success or "no matching subscribers". A durable broker has it once the next record is stored.
+    /// success or "no matching subscribers". A durable broker has it once its next record is
+    /// stored.
     ///
     /// # Errors
     /// If a queue or the retained store is full, or the message is beyond the broker's limits.
     /// While too many records are unstored, the reason is "server busy".
     pub fn publish(&mut self, now: Instant, message: Message) -> Result<ReasonCode, Refused> {
         self.clock.advance(now);
-        let limits = &self.config.connection.limits;
-        let checked = limits.check_message(message.qos(), message.retain());
-        let size =
-            Packet::Publish(message.as_publish()).encoded_len(Version::V5).unwrap_or(usize::MAX);
-        let objection =
-            checked.err().map(|error| error.reason_code()).or(self.objection_to_topic(&message));
-        let refused = match objection
-            .or((size > limits.max_packet_size as usize).then_some(ReasonCode::PacketTooLarge))
-            .or(self.journal.is_congested().then_some(ReasonCode::ServerBusy))
-        {
+        let refused = match self.objection_to_own(&message) {
             Some(reason) => Refused { message, reason },
             None => match self.route(message, Origin::default()) {
                 Ok(reason) => return Ok(reason),
@@ -82,6 +73,21 @@ impl<P: Policy> Broker<P> {
         };
         self.counters.refused += 1;
         Err(refused)
+    }
+
+    /// Why the host's message is refused before it is routed.
+    fn objection_to_own(&self, message: &Message) -> Option<ReasonCode> {
+        let limits = &self.config.connection.limits;
+        let size = Packet::Publish(message.as_publish()).encoded_len(Version::V5);
+        if let Err(error) = limits.check_message(message.qos(), message.retain()) {
+            Some(error.reason_code())
+        } else if let Some(reason) = self.objection_to_topic(message) {
+            Some(reason)
+        } else if size.unwrap_or(usize::MAX) > limits.max_packet_size as usize {
+            Some(ReasonCode::PacketTooLarge)
+        } else {
+            self.journal.is_congested().then_some(ReasonCode::ServerBusy)
+        }
     }
 
     /// Closes a connection, and tells the client as much as its version can carry. Its will is due.
@@ -118,10 +124,12 @@ impl<P: Policy> Broker<P> {
     /// Takes no more connections, and closes each with "server shutting down" once its messages
     /// are delivered, or at `deadline`. Keep driving until [`Counters::connections`] is 0.
     pub fn shut_down(&mut self, deadline: Instant) {
-        let alarm = self.shutdown.get_or_insert(super::timers::Alarm::OFF);
+        let alarm = self.shutdown.get_or_insert(Alarm::OFF);
         self.timers.advance(Timer::Shutdown, alarm, self.clock.at(deadline));
         let keys: Vec<_> = self.connections.iter().map(|connection| connection.id.key).collect();
-        keys.into_iter().for_each(|key| self.connections.wake(key));
+        for key in keys {
+            self.connections.wake(key);
+        }
     }
 
     pub(super) fn on_shutdown_timer(&mut self) {
@@ -158,11 +166,8 @@ impl<P: Policy> Broker<P> {
         &self,
         client_id: &str,
     ) -> impl Iterator<Item = (Subscription<'_>, Option<SubscriptionId>)> + use<'_, P> {
-        let keys = self
-            .sessions
-            .find(client_id)
-            .into_iter()
-            .flat_map(|key| &self.sessions[key].subscriptions);
+        let session = self.sessions.find(client_id);
+        let keys = session.into_iter().flat_map(|key| &self.sessions[key].subscriptions);
         keys.map(|&key| &self.routes.subscriptions[key])
             .map(|it| (Subscription { filter: it.filter(), options: it.wish.options }, it.wish.id))
     }
@@ -206,7 +211,8 @@ impl<P: Policy> Broker<P> {
     }
 
     fn describe(&self, key: Key) -> SessionInfo<'_> {
-        let (session, traffic) = (&self.sessions[key], self.sessions.traffic(key));
+        let session = &self.sessions[key];
+        let traffic = self.sessions.traffic(key);
         SessionInfo {
             who: session.who(),
             connection: session.connection.map(|key| self.connections[key].id),

@@ -45,8 +45,8 @@ impl<P: Policy> Receiver for Input<'_, P> {
     #[inline]
     fn on_packet(&mut self, packet: &Packet<'_>, bytes: &[u8]) {
         if let Err(error) = self.broker.receive(self.key, packet, bytes) {
-            self.broker
-                .close(self.key, self.broker.connections[self.key].peer.violation(error, packet));
+            let cause = self.broker.connections[self.key].peer.violation(error, packet);
+            self.broker.close(self.key, cause);
         }
     }
 
@@ -90,11 +90,8 @@ impl<P: Policy> Broker<P> {
     #[inline]
     fn receive(&mut self, key: Key, packet: &Packet<'_>, bytes: &[u8]) -> Result<(), Error> {
         let connection = &mut self.connections[key];
-        match (
-            connection.peer.receive(self.clock.now(), packet, &self.config.connection)?,
-            packet,
-            connection.session,
-        ) {
+        let request = connection.peer.receive(self.clock.now(), packet, &self.config.connection)?;
+        match (request, packet, connection.session) {
             (Request::Close(cause), ..) => self.close(key, cause),
             (Request::Authenticate(data), ..) => self.on_authentication(key, &data),
             (_, Packet::Publish(publish), Some(session)) => {
@@ -108,11 +105,8 @@ impl<P: Policy> Broker<P> {
                 self.on_ack(key, session, packet.packet_type(), ack)?;
             }
             (_, Packet::PubRel(ack), Some(session)) => {
-                self.sessions.active(session).1.inbound.release(
-                    ack.id,
-                    &mut connection.peer.link,
-                    &mut self.journal,
-                );
+                let inbound = &mut self.sessions.active_traffic(session).inbound;
+                inbound.release(ack.id, &mut connection.peer.link, &mut self.journal);
             }
             (_, Packet::Subscribe(subscribe), Some(session)) => {
                 self.on_subscribe(key, session, subscribe)?
@@ -134,8 +128,8 @@ impl<P: Policy> Broker<P> {
         publish: &Publish<'_>,
         bytes: &[u8],
     ) -> Result<(), Error> {
-        let (connection, inbound) =
-            (&mut self.connections[key], &mut self.sessions.active(session).1.inbound);
+        let connection = &mut self.connections[key];
+        let inbound = &mut self.sessions.active_traffic(session).inbound;
         let received = connection.peer.link.receive(
             publish,
             bytes,
@@ -143,9 +137,8 @@ impl<P: Policy> Broker<P> {
             &mut self.stage.dressing,
             &mut self.journal,
         )?;
-        let (Some(message), question) = (received, connection.next_question()) else {
-            return Ok(());
-        };
+        let question = connection.next_question();
+        let Some(message) = received else { return Ok(()) };
         let verdict = match self.objection_to_topic(&message) {
             Some(reason) => Verdict::Deny(reason),
             None => self.policy.publish(question, self.sessions[session].who(), &message),
@@ -192,6 +185,7 @@ impl<P: Policy> Broker<P> {
             _ if reason.is_failure() => return self.close(key, CloseCause::Refused(reason)),
             _ => ReasonCode::Success,
         };
-        self.sessions.active(session).1.inbound.answer(delivery, reason, link, &mut self.journal);
+        let inbound = &mut self.sessions.active_traffic(session).inbound;
+        inbound.answer(delivery, reason, link, &mut self.journal);
     }
 }

@@ -8,12 +8,14 @@ use super::arena::Key;
 use super::hearing::{Subject, refusal};
 use super::sessions::Will;
 use super::timers::Timer;
-use super::{AuthVerdict, Broker, EndCause, Event, Login, Policy, Verdict, WhenFull, Who};
+use super::{
+    AuthVerdict, Broker, ConnectionId, EndCause, Event, Login, Policy, Verdict, WhenFull, Who,
+};
 use crate::Instant;
 use crate::packet::{Connect, Frame, Packet, PropertiesBuf};
 use crate::server::{CloseCause, Phase, session_expiry};
 use crate::session::{AuthData, Message};
-use crate::wire::{Error, PacketType, ReasonCode};
+use crate::wire::{Error, PacketType, ReasonCode, Text};
 
 pub(super) struct PendingLogin {
     connect: Frame,
@@ -40,7 +42,7 @@ impl PendingLogin {
 impl<P: Policy> Broker<P> {
     /// Sets the user name of a connection that is not logged in yet, in place of the one in its
     /// CONNECT. Use it for a name that a TLS certificate or enhanced authentication has proved.
-    pub fn identify(&mut self, connection: super::ConnectionId, user_name: crate::wire::Text<'_>) {
+    pub fn identify(&mut self, connection: ConnectionId, user_name: Text<'_>) {
         let Some(connection) = self.connections.get_mut(connection) else { return };
         match (&mut connection.login, connection.peer.phase) {
             (Some(login), _) => login.user_name = Some(user_name.as_str().into()),
@@ -51,14 +53,15 @@ impl<P: Policy> Broker<P> {
 
     pub(super) fn on_connect(&mut self, key: Key, connect: &Connect<'_>) -> Result<(), Error> {
         let will = connect.will.map(|will| {
+            let payload = will.payload.as_bytes();
+            let dressing = &mut self.stage.dressing;
             let message =
-                Message::received(will.topic, will.properties, will.payload.as_bytes(), || {
-                    self.stage.dressing.properties()
-                });
+                Message::received(will.topic, will.properties, payload, || dressing.properties());
             let delay = will.properties.will_delay().unwrap_or(0);
             Box::new(Will { message: message.with_qos(will.qos).with_retain(will.retain), delay })
         });
-        if let Some(reason) = will.as_ref().and_then(|will| self.objection_to_topic(&will.message))
+        if let Some(will) = &will
+            && let Some(reason) = self.objection_to_topic(&will.message)
         {
             self.close(key, CloseCause::Refused(reason));
             return Ok(());
@@ -68,14 +71,14 @@ impl<P: Policy> Broker<P> {
             if is_assigned { self.assign_client_id() } else { connect.client_id.as_str().into() };
         let connection = &mut self.connections[key];
         connection.is_bridge = connect.bridge;
+        let user_name = match connection.user_name.take() {
+            Some(proved) => Some(*proved),
+            None => connect.user_name.map(|name| name.as_str().into()),
+        };
         connection.login = Some(Box::new(PendingLogin {
             connect: Frame::new(&Packet::Connect(*connect), connect.version)?,
             client_id,
-            user_name: connection
-                .user_name
-                .take()
-                .map(|name| *name)
-                .or(connect.user_name.map(|it| it.as_str().into())),
+            user_name,
             will,
             clean_start: connect.clean_start,
             is_assigned,
@@ -94,10 +97,8 @@ impl<P: Policy> Broker<P> {
     /// 22 hexadecimal digits, which every server must take should the client move.
     fn assign_client_id(&mut self) -> Arc<str> {
         loop {
-            let id = format!(
-                "{:022x}",
-                self.seed.derive(&self.journal.next_serial().to_be_bytes()) >> 40
-            );
+            let bits = self.seed.derive(&self.journal.next_serial().to_be_bytes());
+            let id = format!("{:022x}", bits >> 40);
             if self.sessions.find(&id).is_none() {
                 return id.into();
             }
@@ -107,13 +108,11 @@ impl<P: Policy> Broker<P> {
     pub(super) fn on_authentication(&mut self, key: Key, data: &AuthData) {
         let question = self.connections[key].next_question();
         let connection = &self.connections[key];
-        let who = connection
-            .login
-            .as_ref()
-            .map(|it| it.who())
-            .or(connection.session.map(|it| self.sessions[it].who()));
-        let (Some(who), Some(authentication)) = (who, &connection.peer.authentication) else {
-            return;
+        let Some(authentication) = &connection.peer.authentication else { return };
+        let who = match (&connection.login, connection.session) {
+            (Some(login), _) => login.who(),
+            (None, Some(session)) => self.sessions[session].who(),
+            (None, None) => return,
         };
         let verdict = self.policy.authenticate(question, who, &authentication.method, data);
         self.conclude_authentication(key, verdict);
@@ -179,11 +178,11 @@ impl<P: Policy> Broker<P> {
             Verdict::Allow => {
                 let question = self.connections[key].next_question();
                 let Some(login) = &self.connections[key].login else { return };
-                let verdict = login
-                    .will
-                    .as_ref()
-                    .map(|will| self.policy.will(question, login.who(), &will.message));
-                self.conclude_will(key, verdict.unwrap_or(Verdict::Allow));
+                let verdict = match &login.will {
+                    Some(will) => self.policy.will(question, login.who(), &will.message),
+                    None => Verdict::Allow,
+                };
+                self.conclude_will(key, verdict);
             }
         }
     }
@@ -195,11 +194,9 @@ impl<P: Policy> Broker<P> {
             Verdict::Allow => {
                 let existing = self.existing_session(key);
                 let owner = existing.map(|session| &self.sessions[session].user_name);
-                if self.connections[key]
-                    .login
-                    .as_ref()
-                    .is_some_and(|it| owner.is_some() && owner != it.owner_shown.as_ref())
-                {
+                let Some(login) = &self.connections[key].login else { return };
+                let has_changed_hands = owner.is_some() && owner != login.owner_shown.as_ref();
+                if has_changed_hands {
                     self.ask_login(key);
                 } else if let Some(login) = self.connections[key].login.take()
                     && let Err(cause) = self.admit(key, *login, existing)
@@ -241,15 +238,12 @@ impl<P: Policy> Broker<P> {
         let session = match self.sessions.find(&login.client_id) {
             Some(session) if resumed => session,
             survivor => {
-                survivor
-                    .into_iter()
-                    .for_each(|session| self.end_session_for(session, EndCause::Replaced));
+                if let Some(session) = survivor {
+                    self.end_session_for(session, EndCause::Replaced);
+                }
                 let is_durable = self.journal.is_on() && expiry > 0;
-                self.sessions.insert(
-                    login.client_id.clone(),
-                    self.journal.next_serial(),
-                    is_durable,
-                )
+                let serial = self.journal.next_serial();
+                self.sessions.insert(login.client_id.clone(), serial, is_durable)
             }
         };
         let must_be_stored = expiry > 0 || existing.is_some() || login.will.is_some();
@@ -283,7 +277,8 @@ impl<P: Policy> Broker<P> {
         resumed: bool,
         expiry: u32,
     ) -> Result<Frame, Error> {
-        let (peer, mut properties) = (&self.connections[key].peer, PropertiesBuf::default());
+        let peer = &self.connections[key].peer;
+        let mut properties = PropertiesBuf::default();
         if peer.link.version.is_v5() {
             if login.is_assigned {
                 properties.assigned_client_id(&login.client_id)?;
@@ -301,20 +296,19 @@ impl<P: Policy> Broker<P> {
     fn attach(&mut self, connection: Key, key: Key, login: PendingLogin, expiry: u32) {
         let session = &mut self.sessions[key];
         session.when_full = self.policy.when_full(login.who()).unwrap_or(self.config.when_full);
-        (session.connection, session.detached_at, session.expiry) =
-            (Some(connection), Instant::NEVER, expiry);
-        (session.user_name, session.login_serial) = (login.user_name, login.serial);
+        session.connection = Some(connection);
+        session.detached_at = Instant::NEVER;
+        session.expiry = expiry;
+        session.user_name = login.user_name;
+        session.login_serial = login.serial;
         session.save(&mut self.journal);
         // This also cancels a will that was waiting for its delay.
         session.set_will(login.will, &mut self.journal);
         self.connections[connection].session = Some(key);
         self.connections.logged_in += 1;
         if self.journal.is_on() {
-            self.timers.advance(
-                Timer::Heartbeat,
-                &mut self.heartbeat,
-                self.clock.now() + self.config.heartbeat,
-            );
+            let next_beat = self.clock.now() + self.config.heartbeat;
+            self.timers.advance(Timer::Heartbeat, &mut self.heartbeat, next_beat);
         }
     }
 }

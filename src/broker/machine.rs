@@ -114,9 +114,9 @@ impl<P: Policy> Broker<P> {
         let now = self.clock.advance(now);
         if self.shutdown.is_some() {
             return Err(OpenError::ShuttingDown);
-        } else if self.connections.len() - self.connections.logged_in
-            >= self.config.max_pending_connections
-        {
+        }
+        let pending = self.connections.len() - self.connections.logged_in;
+        if pending >= self.config.max_pending_connections {
             return Err(OpenError::Busy);
         }
         let id = self.connections.insert(Peer::new(now, &self.config.connection));
@@ -166,11 +166,7 @@ impl<P: Policy> Broker<P> {
                 Timer::Session(key) => self.on_session_timer(key),
                 Timer::Group(id) => self.on_group_timer(id),
                 Timer::Retained(held) => {
-                    self.events.push_drop(
-                        Recipient::Retained,
-                        &self.held.get(held).message,
-                        DropCause::Expired,
-                    );
+                    self.report_drop(Recipient::Retained, held, DropCause::Expired);
                     self.unretain(held);
                 }
                 Timer::Heartbeat => self.on_heartbeat(now),
@@ -235,7 +231,7 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn has_transport(&self, connection: ConnectionId) -> bool {
+    pub(super) fn has_transport(&self, connection: ConnectionId) -> bool {
         self.connections.get(connection).is_some_and(|it| !it.at_end)
     }
 }

@@ -16,7 +16,8 @@ use crate::wire::ReasonCode;
 /// struct Tenants { to_check: Vec<(Question, String, Vec<u8>)> }
 ///
 /// fn owns(who: Who<'_>, filter: TopicFilter<'_>) -> Verdict {
-///     let root = filter.unshared().levels().next().filter(|it| *it != "+" && *it != "#");
+///     let root = filter.unshared().levels().next();
+///     let root = root.filter(|it| *it != "+" && *it != "#");
 ///     Verdict::allow_if(root.zip(who.user_name).is_some_and(|(root, user)| root == user))
 /// }
 ///
@@ -126,7 +127,7 @@ impl Policy for AllowEveryone {
 pub enum Verdict {
     /// Yes.
     Allow,
-    /// No, for this reason. One that is no refusal in the answering packet becomes "not authorized".
+    /// No, for this reason. One that is no refusal in the answer becomes "not authorized".
     Deny(ReasonCode),
     /// The answer will come through [`resolve`](super::Broker::resolve).
     Later,

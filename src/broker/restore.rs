@@ -9,7 +9,6 @@ use super::arena::Key;
 use super::cursor::Cursor;
 use super::entry::{Details, Terms};
 use super::groups::GroupId;
-
 use super::retained::Retained;
 use super::routes::Wish;
 use super::sessions::Will;
@@ -30,10 +29,8 @@ struct Places(Vec<(u64, Key)>);
 
 impl Places {
     fn find(&self, serial: u64) -> Result<Key, StoreError> {
-        self.0
-            .binary_search_by_key(&serial, |&(serial, _)| serial)
-            .map(|at| self.0[at].1)
-            .or(Err(DANGLING))
+        let at = self.0.binary_search_by_key(&serial, |&(serial, _)| serial).or(Err(DANGLING))?;
+        Ok(self.0[at].1)
     }
 }
 
@@ -56,7 +53,8 @@ impl<P: Policy> Broker<P> {
         let resumed =
             Journal::resume(Machine::Broker, saved, now, downtime, config.max_unstored_bytes)?;
         let mut broker = Self::new(config, policy, seed)?;
-        (broker.journal, broker.clock) = (resumed.journal, resumed.clock);
+        broker.journal = resumed.journal;
+        broker.clock = resumed.clock;
         let sessions = broker.load(saved)?;
 
         // The crash came after the last record and before the heartbeat that would have followed.
@@ -78,8 +76,8 @@ impl<P: Policy> Broker<P> {
 
     fn load(&mut self, saved: &Saved) -> Result<Places, StoreError> {
         let (mut messages, mut sessions) = (Places::default(), Places::default());
-        for (key, mut fields) in saved.all(Kind::Message) {
-            let (expires, message) = (fields.instant()?, Message::load(fields)?);
+        for (key, fields) in saved.all(Kind::Message) {
+            let (message, expires) = Message::load_recorded(fields)?;
             messages.0.push((key.serial(), self.held.insert(message, expires, key.serial())));
         }
         for (key, fields) in saved.all(Kind::Session) {
@@ -90,12 +88,14 @@ impl<P: Policy> Broker<P> {
             self.sessions[sessions.find(key.serial())?].will = Some(Box::new(will));
         }
         for (key, _) in saved.all(Kind::Received) {
-            self.sessions.active(sessions.find(key.serial())?).1.inbound.restore(key)?;
+            self.sessions.active_traffic(sessions.find(key.serial())?).inbound.restore(key)?;
         }
         self.load_subscriptions(saved, &sessions)?;
         self.load_retained(saved, &messages)?;
         self.load_queues(saved, &messages, &sessions)?;
-        messages.0.into_iter().for_each(|(_, held)| self.held.unpin(held));
+        for (_, held) in messages.0 {
+            self.held.unpin(held);
+        }
         Ok(sessions)
     }
 
@@ -107,20 +107,20 @@ impl<P: Policy> Broker<P> {
         if self.sessions.find(client_id).is_some() {
             return Err(REPEATED);
         }
-        let (key, expiry) = (
-            self.sessions.insert(client_id.into(), serial, is_durable),
-            self.cap_session_expiry(expiry),
-        );
+        let key = self.sessions.insert(client_id.into(), serial, is_durable);
+        let expiry = self.cap_session_expiry(expiry);
         let session = &mut self.sessions[key];
-        (session.when_full, session.expiry, session.detached_at) =
-            (*when_full, expiry, detached_at);
+        session.when_full = *when_full;
+        session.expiry = expiry;
+        session.detached_at = detached_at;
         session.user_name = fields.optional_text()?.map(Into::into);
         Ok(key)
     }
 
     fn load_subscriptions(&mut self, saved: &Saved, sessions: &Places) -> Result<(), StoreError> {
         for (key, mut fields) in saved.all(Kind::Group) {
-            let (id, filter) = (GroupId::new(key.serial()).ok_or(DANGLING)?, fields.filter()?);
+            let id = GroupId::new(key.serial()).ok_or(DANGLING)?;
+            let filter = fields.filter()?;
             if filter.share_name().is_none() || self.groups.find(filter.as_str()).is_some() {
                 return Err(REPEATED);
             }
@@ -128,10 +128,8 @@ impl<P: Policy> Broker<P> {
         }
         for (key, mut fields) in saved.all(Kind::Subscription) {
             let session = sessions.find(fields.u64()?)?;
-            let (wish, filter) = (
-                Wish { options: fields.options()?, id: fields.subscription_id()? },
-                fields.filter()?,
-            );
+            let wish = Wish { options: fields.options()?, id: fields.subscription_id()? };
+            let filter = fields.filter()?;
             if self.routes.find(session, filter).is_some() {
                 return Err(REPEATED);
             }
@@ -143,7 +141,8 @@ impl<P: Policy> Broker<P> {
         }
         for (key, mut fields) in saved.all(Kind::Cursor) {
             let session = &mut self.sessions[sessions.find(fields.u64()?)?];
-            let (filter, owner) = (fields.filter()?.as_str().into(), session.record_key());
+            let filter = fields.filter()?.as_str().into();
+            let owner = session.record_key();
             let cursor = Cursor { serial: key.serial(), filter, from: fields.0.into(), owner };
             session.extras.get_or_insert_default().cursors.push_back(cursor);
         }
@@ -152,7 +151,8 @@ impl<P: Policy> Broker<P> {
 
     fn load_retained(&mut self, saved: &Saved, messages: &Places) -> Result<(), StoreError> {
         for (key, mut fields) in saved.all(Kind::Retained) {
-            let (held, before) = (messages.find(key.serial())?, self.retained.len());
+            let held = messages.find(key.serial())?;
+            let before = self.retained.len();
             let (since, publisher) = (fields.instant()?, fields.optional_text()?.map(Into::into));
             self.held.restore_recorded_user(held);
             self.keep_retained(Retained { held, since, publisher, alarm: Alarm::OFF });
@@ -171,8 +171,9 @@ impl<P: Policy> Broker<P> {
     ) -> Result<(), StoreError> {
         let (mut in_flight, mut in_groups) = (BTreeMap::new(), Vec::new());
         for (key, mut fields) in saved.all(Kind::Queued) {
-            let (owner, message, group) =
-                (fields.u64()?, fields.u64()?, GroupId::new(fields.u64()?));
+            let owner = fields.u64()?;
+            let message = fields.u64()?;
+            let group = GroupId::new(fields.u64()?);
             let mut terms = Terms {
                 qos: fields.qos()?.max(QoS::AtLeastOnce),
                 retain: fields.bool()?,
@@ -202,14 +203,11 @@ impl<P: Policy> Broker<P> {
             self.groups.all.get_mut(&id).ok_or(DANGLING)?.backlog.queue.push(entry);
         }
         for (key, mut fields) in saved.all(Kind::Flight) {
-            let (session, entry) = (sessions.find(fields.u64()?)?, in_flight.remove(&key.serial()));
+            let session = sessions.find(fields.u64()?)?;
+            let entry = in_flight.remove(&key.serial());
             let size = entry.as_ref().map_or(0, Queued::size);
-            let taken_over = self.sessions.active(session).1.outbound.restore(
-                key.serial(),
-                fields,
-                entry,
-                size,
-            )?;
+            let outbound = &mut self.sessions.active_traffic(session).outbound;
+            let taken_over = outbound.restore(key.serial(), fields, entry, size)?;
             if let Some(entry) = taken_over.and_then(Option::take) {
                 self.held.remove_entry(entry, &mut self.journal);
             }

@@ -8,9 +8,11 @@ use core::cmp::Ordering;
 use core::ops::Bound;
 
 use super::arena::Key;
-use super::timers::Alarm;
+use super::timers::{Alarm, Timer};
+use super::{Broker, Policy};
 use crate::Instant;
 use crate::session::Message;
+use crate::store::{Kind, Put};
 use crate::topic::{Levels, TopicFilter, TopicName};
 
 pub(super) struct Retained {
@@ -74,10 +76,11 @@ impl RetainedStore {
         max_bytes: usize,
     ) -> bool {
         let is_within = |replaced: usize| self.bytes - replaced + message.size() <= max_bytes;
-        message.payload().is_empty()
-            || (self.len() < max_messages && is_within(0))
-            || (self.values.get_key_value(message.topic().as_bytes()))
-                .is_some_and(|(old, _)| is_within(old.0.size()) || message.size() <= old.0.size())
+        if message.payload().is_empty() || (self.len() < max_messages && is_within(0)) {
+            return true;
+        }
+        let old = self.values.get_key_value(message.topic().as_bytes());
+        old.is_some_and(|(old, _)| is_within(old.0.size()) || message.size() <= old.0.size())
     }
 
     /// Adds a value for a topic that has none.
@@ -99,22 +102,16 @@ impl RetainedStore {
         from: &mut Vec<u8>,
     ) -> Option<(&Message, &Retained)> {
         loop {
-            let (key, value) = self
-                .values
-                .range::<[u8], _>((Bound::Included(&from[..]), Bound::Unbounded))
-                .next()?;
-            topic_into(key.0.topic(), from);
+            let rest = (Bound::Included(&from[..]), Bound::Unbounded);
+            let (key, value) = self.values.range::<[u8], _>(rest).next()?;
+            from.clear();
+            from.extend_from_slice(key.0.topic().as_bytes());
             if filter.matches(key.0.topic()) {
                 return Some((&key.0, value));
             }
             skip_mismatches(filter, key.0.topic().as_bytes(), from)?;
         }
     }
-}
-
-fn topic_into(topic: TopicName<'_>, from: &mut Vec<u8>) {
-    from.clear();
-    from.extend_from_slice(topic.as_bytes());
 }
 
 /// Moves `from` just past itself. No topic contains a zero byte.
@@ -148,7 +145,9 @@ fn skip_mismatches(filter: TopicFilter<'_>, topic: &[u8], from: &mut Vec<u8>) ->
             }
             from.truncate(matched);
             from.extend_from_slice(wanted);
-            from.extend(is_before_children.then_some(b'/'));
+            if is_before_children {
+                from.push(b'/');
+            }
             return Some(());
         }
         matched += level.len() + 1;
@@ -157,4 +156,40 @@ fn skip_mismatches(filter: TopicFilter<'_>, topic: &[u8], from: &mut Vec<u8>) ->
     from.truncate(matched.checked_sub(1)?);
     from.push(b'/' + 1);
     Some(())
+}
+
+impl<P: Policy> Broker<P> {
+    /// Replaces a topic's retained value. An empty payload, or a will that does not fit, only
+    /// removes the old one, which is no longer true.
+    pub(super) fn retain(&mut self, held: Key, publisher: Option<Arc<str>>, fits: bool) {
+        self.unretain(held);
+        if fits && !self.held.get(held).message.payload().is_empty() {
+            let now = self.clock.now();
+            let serial = self.held.get(held).serial;
+            self.held.add_recorded_user(held, &mut self.journal);
+            self.journal.put(Kind::Retained.key(serial), |out| {
+                out.put_instant(now);
+                out.put_optional_text(publisher.as_deref());
+            });
+            self.keep_retained(Retained { held, since: now, publisher, alarm: Alarm::OFF });
+        }
+    }
+
+    pub(super) fn keep_retained(&mut self, mut value: Retained) {
+        self.held.pin(value.held);
+        let held = self.held.get(value.held);
+        self.timers.set(Timer::Retained(value.held), &mut value.alarm, held.expires);
+        self.retained.insert(held.message.clone(), value);
+    }
+
+    /// Removes the retained value that has the topic of this held message.
+    pub(super) fn unretain(&mut self, held: Key) {
+        let Some(mut old) = self.retained.remove(self.held.get(held).message.topic()) else {
+            return;
+        };
+        self.timers.cancel(Timer::Retained(old.held), &mut old.alarm);
+        self.journal.delete(Kind::Retained.key(self.held.get(old.held).serial));
+        self.held.remove_recorded_user(old.held, &mut self.journal);
+        self.held.unpin(old.held);
+    }
 }

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 
 use super::arena::{Arena, Key};
 use super::groups::GroupId;
-use crate::Seed;
+
 use crate::packet::SubscriptionOptions;
-use crate::seed::{KeyedHash, ShortHash};
+use crate::seed::{KeyedHash, Seed, ShortHash};
 use crate::topic::{FilterTree, TopicFilter};
 use crate::wire::SubscriptionId;
 
@@ -37,6 +37,7 @@ impl Subscription {
     }
 }
 
+/// What a subscription asks for, besides its filter.
 #[derive(Clone, Copy)]
 pub(super) struct Wish {
     pub(super) options: SubscriptionOptions,
@@ -72,11 +73,10 @@ pub(super) struct Routes {
 
 impl Routes {
     pub(super) fn new(seed: Seed) -> Self {
-        let (subscriptions, index) = Default::default();
         Self {
             tree: FilterTree::new(seed),
-            subscriptions,
-            index,
+            subscriptions: Arena::default(),
+            index: HashTable::new(),
             hash: KeyedHash::new(seed),
             seed,
             peak: 0,
@@ -99,14 +99,16 @@ impl Routes {
         wish: Wish,
         serial: u64,
     ) -> Key {
-        let (key, hash) = (self.subscriptions.next_key(), self.hash.of(session, filter.as_bytes()));
+        let key = self.subscriptions.next_key();
+        let hash = self.hash.of(session, filter.as_bytes());
         let mut place_in_route = 0;
         if filter.share_name().is_none() {
             let subscribers = &mut self.tree.get_or_insert_with(filter, Route::default).subscribers;
             place_in_route = subscribers.len() as u32;
             subscribers.push(Subscriber { session, wish, subscription: key });
         }
-        let (filter, place_in_session) = (filter.as_str().into(), own.len() as u32);
+        let filter = filter.as_str().into();
+        let place_in_session = own.len() as u32;
         self.subscriptions.insert(Subscription {
             filter,
             wish,
@@ -126,7 +128,9 @@ impl Routes {
         let subscription = &mut self.subscriptions[key];
         subscription.wish = wish;
         let filter = subscription.filter();
-        if let Some(route) = self.tree.get_mut(filter).filter(|_| filter.share_name().is_none()) {
+        if filter.share_name().is_none()
+            && let Some(route) = self.tree.get_mut(filter)
+        {
             route.subscribers[subscription.place_in_route as usize].wish = wish;
         }
     }
@@ -142,7 +146,9 @@ impl Routes {
             self.subscriptions[moved].place_in_session = subscription.place_in_session;
         }
         let (filter, place) = (subscription.filter(), subscription.place_in_route);
-        if let Some(route) = self.tree.get_mut(filter).filter(|_| filter.share_name().is_none()) {
+        if filter.share_name().is_none()
+            && let Some(route) = self.tree.get_mut(filter)
+        {
             route.subscribers.swap_remove(place as usize);
             if let Some(moved) = route.subscribers.get(place as usize) {
                 self.subscriptions[moved.subscription].place_in_route = place;
@@ -174,11 +180,8 @@ impl Routes {
     }
 
     pub(super) fn add_group(&mut self, filter: TopicFilter<'_>, group: GroupId) {
-        self.tree
-            .get_or_insert_with(filter, Route::default)
-            .groups
-            .get_or_insert_default()
-            .insert(group);
+        let route = self.tree.get_or_insert_with(filter, Route::default);
+        route.groups.get_or_insert_default().insert(group);
     }
 
     pub(super) fn remove_group(&mut self, filter: TopicFilter<'_>, group: GroupId) {

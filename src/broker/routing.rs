@@ -1,29 +1,23 @@
-//! From one publication to the queues of all its recipients, and to the retained store.
+//! From one publication to the queues of all its recipients.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 use core::num::NonZeroU64;
 
-use bytes::BufMut;
-
 use super::arena::Key;
 use super::backlog::Backlog;
 use super::entry::{ENTRY_COST, Entry, Terms};
 use super::groups::GroupId;
-
-use super::retained::Retained;
-
 use super::timers::{Alarm, Timer};
 use super::{Broker, ConnectionId, DropCause, Policy, Recipient, WhenFull};
 use crate::session::{Message, QueueLimits, whole_seconds};
-use crate::store::{Kind, Put};
 use crate::topic::Levels;
 use crate::wire::{QoS, ReasonCode};
 
 /// Whose queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Queue {
+pub(super) enum QueueId {
     Session(Key),
     Group(GroupId),
 }
@@ -52,7 +46,7 @@ impl Origin {
 }
 
 pub(super) struct Target {
-    queue: Queue,
+    queue: QueueId,
     terms: Terms,
 }
 
@@ -80,7 +74,7 @@ struct Destination<'a> {
 macro_rules! destination {
     ($broker:ident, $queue:expr) => {
         match $queue {
-            Queue::Session(key) => {
+            QueueId::Session(key) => {
                 let (session, traffic) = $broker.sessions.active(key);
                 Some(Destination {
                     backlog: &mut traffic.backlog,
@@ -91,7 +85,7 @@ macro_rules! destination {
                     alarm: &mut session.alarm,
                 })
             }
-            Queue::Group(id) => $broker.groups.all.get_mut(&id).map(|group| Destination {
+            QueueId::Group(id) => $broker.groups.all.get_mut(&id).map(|group| Destination {
                 backlog: &mut group.backlog,
                 alarm: &mut group.alarm,
                 when_full: $broker.config.when_full,
@@ -147,13 +141,13 @@ impl<P: Policy> Broker<P> {
         routed
     }
 
-    /// One target for each session, however many of its subscriptions match, and one for each group.
+    /// One target for each group, and one for each session however many of its filters match.
     #[inline]
     fn find_targets(&mut self, message: &Message, origin: &Origin, targets: &mut Vec<Target>) {
         for route in self.routes.tree.matches(message.topic()) {
             for subscriber in &route.subscribers {
-                let (queue, session) =
-                    (Queue::Session(subscriber.session), &mut self.sessions[subscriber.session]);
+                let queue = QueueId::Session(subscriber.session);
+                let session = &mut self.sessions[subscriber.session];
                 if subscriber.wish.options.no_local && origin.session == Some(subscriber.session) {
                     continue;
                 }
@@ -171,7 +165,7 @@ impl<P: Policy> Broker<P> {
             }
             for &id in route.groups.iter().flat_map(|groups| groups.iter()) {
                 targets.push(Target {
-                    queue: Queue::Group(id),
+                    queue: QueueId::Group(id),
                     terms: Terms { qos: message.qos(), ..Terms::PLAIN },
                 });
             }
@@ -185,9 +179,10 @@ impl<P: Policy> Broker<P> {
         origin: &Origin,
         targets: &[Target],
     ) -> Result<ReasonCode, Message> {
-        let (room, config) = (self.room_for(&message, origin, targets.len()), &self.config);
-        let (max_messages, max_bytes) =
-            (origin.scale(config.max_retained_messages), origin.scale(config.max_retained_bytes));
+        let room = self.room_for(&message, origin, targets.len());
+        let config = &self.config;
+        let max_messages = origin.scale(config.max_retained_messages);
+        let max_bytes = origin.scale(config.max_retained_bytes);
         let fits_retained =
             !message.retain() || self.retained.has_room(&message, max_messages, max_bytes);
         if !origin.is_will
@@ -202,18 +197,14 @@ impl<P: Policy> Broker<P> {
         } else {
             ReasonCode::Success
         };
-        let (retain, expires) =
-            (message.retain(), Message::deadline(self.clock.now(), self.lifetime_of(&message)));
+        let retain = message.retain();
+        let expires = Message::deadline(self.clock.now(), self.lifetime_of(&message));
         let held = self.held.insert(message, expires, self.journal.next_serial());
         for Target { queue, terms } in targets {
             self.enqueue(*queue, held, terms, &room, origin);
         }
         if !fits_retained {
-            self.events.push_drop(
-                Recipient::Retained,
-                &self.held.get(held).message,
-                DropCause::Full,
-            );
+            self.report_drop(Recipient::Retained, held, DropCause::Full);
         }
         if retain {
             self.retain(held, origin.client_id.clone(), fits_retained);
@@ -245,8 +236,10 @@ impl<P: Policy> Broker<P> {
 
     fn any_refuses(&mut self, targets: &[Target], room: &Room) -> bool {
         targets.iter().filter(|target| target.terms.qos != QoS::AtMostOnce).any(|target| {
-            let is_empty =
-                matches!(target.queue, Queue::Session(key) if self.sessions.traffic(key).is_none());
+            let is_empty = match target.queue {
+                QueueId::Session(key) => self.sessions.traffic(key).is_none(),
+                QueueId::Group(_) => false,
+            };
             (!is_empty || room.total.is_some())
                 && destination!(self, target.queue).is_some_and(|it| {
                     it.when_full == WhenFull::Refuse && !it.has_room(room, self.held.queued_bytes)
@@ -255,11 +248,11 @@ impl<P: Policy> Broker<P> {
     }
 
     #[inline]
-    fn enqueue(&mut self, queue: Queue, held: Key, terms: &Terms, room: &Room, origin: &Origin) {
+    fn enqueue(&mut self, queue: QueueId, held: Key, terms: &Terms, room: &Room, origin: &Origin) {
         let qos = terms.qos;
         let Some(mut destination) = destination!(self, queue) else { return };
         if qos == QoS::AtMostOnce && !destination.is_connected && !self.config.queue_qos0 {
-            if let Queue::Session(key) = queue {
+            if let QueueId::Session(key) = queue {
                 self.sessions.rest(key);
             }
             return;
@@ -269,12 +262,7 @@ impl<P: Policy> Broker<P> {
             destination.when_full == WhenFull::Refuse && qos != QoS::AtMostOnce && !origin.is_will;
         if !is_promised && !destination.has_room(room, self.held.queued_bytes) {
             if !self.make_room(queue, qos, room) {
-                let recipient = self.recipient(queue);
-                return self.events.push_drop(
-                    recipient,
-                    &self.held.get(held).message,
-                    DropCause::Full,
-                );
+                return self.report_drop(self.recipient(queue), held, DropCause::Full);
             }
             let Some(again) = destination!(self, queue) else { return };
             destination = again;
@@ -287,25 +275,24 @@ impl<P: Policy> Broker<P> {
             && backlog.is_over_soft_limit(self.config.connection.queue)
         {
             let publisher = origin.connection.filter(|_| qos != QoS::AtMostOnce);
-            backlog.congest(
-                self.clock.now() + self.config.stall_time,
-                publisher,
-                &mut self.connections,
-            );
+            let stalls_at = self.clock.now() + self.config.stall_time;
+            backlog.congest(stalls_at, publisher, &mut self.connections);
         }
         match queue {
-            Queue::Session(key) => {
+            QueueId::Session(key) => {
                 self.timers.advance(Timer::Session(key), alarm, backlog.deadline());
-                connection.into_iter().for_each(|connection| self.connections.wake(connection));
+                if let Some(connection) = connection {
+                    self.connections.wake(connection);
+                }
             }
-            Queue::Group(id) => self.dispatch(id),
+            QueueId::Group(id) => self.dispatch(id),
         }
     }
 
     /// Drops the oldest messages of a queue that allows it, and tells whether that made room.
     /// A QoS 0 message displaces none that was promised more.
     #[cold]
-    fn make_room(&mut self, queue: Queue, qos: QoS, room: &Room) -> bool {
+    fn make_room(&mut self, queue: QueueId, qos: QoS, room: &Room) -> bool {
         while let Some(destination) = destination!(self, queue) {
             if destination.has_room(room, self.held.queued_bytes) {
                 return true;
@@ -315,7 +302,10 @@ impl<P: Policy> Broker<P> {
             let waiting = &mut destination.backlog.queue;
             let may_drop = destination.when_full == WhenFull::DropOldest
                 && waiting.front().is_some_and(gives_way);
-            let Some(oldest) = may_drop.then(|| waiting.pop()).flatten() else { break };
+            if !may_drop {
+                break;
+            }
+            let Some(oldest) = waiting.pop() else { break };
             let queued_before = self.held.queued_bytes;
             self.drop_entry(queue, oldest, DropCause::Full);
             // If others hold the same message, emptying this queue would not lower the total.
@@ -327,50 +317,21 @@ impl<P: Policy> Broker<P> {
         false
     }
 
-    fn recipient(&self, queue: Queue) -> Recipient {
+    fn recipient(&self, queue: QueueId) -> Recipient {
         match queue {
-            Queue::Session(key) => Recipient::Session(self.sessions[key].client_id.clone()),
-            Queue::Group(id) => Recipient::Group(
+            QueueId::Session(key) => Recipient::Session(self.sessions[key].client_id.clone()),
+            QueueId::Group(id) => Recipient::Group(
                 self.groups.all.get(&id).map(|it| it.filter.clone()).unwrap_or_default(),
             ),
         }
     }
 
-    pub(super) fn drop_entry(&mut self, queue: Queue, entry: Entry, cause: DropCause) {
-        self.events.push_drop(self.recipient(queue), self.held.message(&entry), cause);
+    pub(super) fn report_drop(&mut self, recipient: Recipient, held: Key, cause: DropCause) {
+        self.events.push_drop(recipient, &self.held.get(held).message, cause);
+    }
+
+    pub(super) fn drop_entry(&mut self, queue: QueueId, entry: Entry, cause: DropCause) {
+        self.report_drop(self.recipient(queue), entry.held, cause);
         self.held.remove_entry(entry, &mut self.journal);
-    }
-
-    /// Replaces a topic's retained value. An empty payload, or a will that does not fit, only
-    /// removes the old one, which is no longer true.
-    fn retain(&mut self, held: Key, publisher: Option<Arc<str>>, fits: bool) {
-        self.unretain(held);
-        if fits && !self.held.get(held).message.payload().is_empty() {
-            let (now, serial) = (self.clock.now(), self.held.get(held).serial);
-            self.held.add_recorded_user(held, &mut self.journal);
-            self.journal.put(Kind::Retained.key(serial), |out| {
-                out.put_u64(now.as_nanos());
-                out.put_optional_text(publisher.as_deref());
-            });
-            self.keep_retained(Retained { held, since: now, publisher, alarm: Alarm::OFF });
-        }
-    }
-
-    pub(super) fn keep_retained(&mut self, mut value: Retained) {
-        self.held.pin(value.held);
-        let held = self.held.get(value.held);
-        self.timers.set(Timer::Retained(value.held), &mut value.alarm, held.expires);
-        self.retained.insert(held.message.clone(), value);
-    }
-
-    /// Removes the retained value that has the topic of this held message.
-    pub(super) fn unretain(&mut self, held: Key) {
-        let Some(mut old) = self.retained.remove(self.held.get(held).message.topic()) else {
-            return;
-        };
-        self.timers.cancel(Timer::Retained(old.held), &mut old.alarm);
-        self.journal.delete(Kind::Retained.key(self.held.get(old.held).serial));
-        self.held.remove_recorded_user(old.held, &mut self.journal);
-        self.held.unpin(old.held);
     }
 }

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::sync::Arc;
+use core::mem;
 use core::num::NonZeroU64;
 use core::ops::{Index, IndexMut};
 
@@ -10,12 +11,10 @@ use bytes::BufMut;
 use hashbrown::HashTable;
 
 use super::arena::{Arena, Key};
-
 use super::cursor::Cursor;
 use super::groups::GroupId;
-
 use super::routes::SubscriptionKeys;
-use super::routing::{Origin, Queue};
+use super::routing::{Origin, QueueId};
 use super::timers::{Alarm, Timer};
 use super::traffic::{Spares, Traffic};
 use super::{Broker, DropCause, EndCause, Event, Policy, WhenFull, Who};
@@ -116,7 +115,7 @@ impl Session {
             None if self.will.is_some() => journal.delete(Kind::Will.key(self.serial)),
             None => {}
         }
-        core::mem::replace(&mut self.will, will)
+        mem::replace(&mut self.will, will)
     }
 }
 
@@ -132,8 +131,13 @@ pub(super) struct Sessions {
 
 impl Sessions {
     pub(super) fn new(seed: Seed) -> Self {
-        let (all, spares, by_client_id) = Default::default();
-        Self { all, spares, last_ended_in: 0, by_client_id, hash: KeyedHash::new(seed) }
+        Self {
+            all: Arena::default(),
+            spares: Spares::default(),
+            last_ended_in: 0,
+            by_client_id: HashTable::new(),
+            hash: KeyedHash::new(seed),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -194,6 +198,12 @@ impl Sessions {
         let (session, traffic) = &mut self.all[key];
         let traffic = traffic.get_or_insert_with(|| self.spares.lend(session));
         (session, traffic)
+    }
+
+    /// Like [`active`](Self::active), for the traffic alone.
+    #[inline]
+    pub(super) fn active_traffic(&mut self, key: Key) -> &mut Traffic {
+        self.active(key).1
     }
 
     /// Lets others have a session's traffic, if it is idle. No acknowledgements may be in line.
@@ -286,7 +296,8 @@ impl<P: Policy> Broker<P> {
 
     /// Does whatever is due for a session, which may be to end it.
     pub(super) fn on_session_timer(&mut self, key: Key) {
-        let (now, session) = (self.clock.now(), &mut self.sessions[key]);
+        let now = self.clock.now();
+        let session = &mut self.sessions[key];
         if session.expires_at().is_due(now) {
             return self.end_session_for(key, EndCause::Expired);
         }
@@ -298,9 +309,11 @@ impl<P: Policy> Broker<P> {
         }
         let expired = self.sessions.traffic_mut(key).map(|it| it.backlog.queue.sweep(now));
         for entry in expired.into_iter().flatten() {
-            self.drop_entry(Queue::Session(key), entry, DropCause::Expired);
+            self.drop_entry(QueueId::Session(key), entry, DropCause::Expired);
             // What stood behind it may need no place in the window.
-            self.sessions[key].connection.into_iter().for_each(|it| self.connections.wake(it));
+            if let Some(connection) = self.sessions[key].connection {
+                self.connections.wake(connection);
+            }
         }
         let is_stalled =
             self.sessions.traffic_mut(key).is_some_and(|Traffic { backlog, .. }| {
@@ -331,11 +344,9 @@ impl<P: Policy> Broker<P> {
         let (mut session, traffic) = self.sessions.remove(key);
         self.timers.cancel(Timer::Session(key), &mut session.alarm);
 
-        session
-            .extras
-            .iter()
-            .flat_map(|it| &it.cursors)
-            .for_each(|cursor| cursor.forget(&mut self.journal));
+        for cursor in session.extras.iter().flat_map(|extras| &extras.cursors) {
+            cursor.forget(&mut self.journal);
+        }
         let will = session.set_will(None, &mut self.journal);
         self.journal.delete(Kind::Session.key(session.serial));
         if session.is_durable {

@@ -60,8 +60,8 @@ impl<P: Policy> Broker<P> {
         subscribe: &Subscribe<'_>,
         verdicts: &[Verdict],
     ) {
-        let (id, is_bridge) =
-            (subscribe.properties.subscription_id(), self.connections[connection].is_bridge);
+        let id = subscribe.properties.subscription_id();
+        let is_bridge = self.connections[connection].is_bridge;
         let results =
             subscribe.subscriptions.iter().zip(verdicts).map(|(mut subscription, verdict)| {
                 let Subscription { filter, options } = &mut subscription;
@@ -84,8 +84,9 @@ impl<P: Policy> Broker<P> {
         Subscription { filter, options }: Subscription<'_>,
         id: Option<SubscriptionId>,
     ) -> ReasonCode {
-        let (existing, session, wish) =
-            (self.routes.find(key, filter), &mut self.sessions[key], Wish { options, id });
+        let existing = self.routes.find(key, filter);
+        let session = &mut self.sessions[key];
+        let wish = Wish { options, id };
         let cursors = session.extras.as_ref().map_or(0, |extras| extras.cursors.len());
         let is_one_too_many =
             existing.is_none() && session.subscriptions.len() >= self.config.max_subscriptions;
@@ -150,12 +151,9 @@ impl<P: Policy> Broker<P> {
             let Some(subscription) = self.routes.find(session, filter) else {
                 return ReasonCode::NoSubscriptionExisted;
             };
-            let (client_id, filter) = (
-                &self.sessions[session].client_id,
-                &self.routes.subscriptions[subscription].filter,
-            );
-            self.events
-                .push(Event::Unsubscribed { client_id: client_id.clone(), filter: filter.clone() });
+            let client_id = self.sessions[session].client_id.clone();
+            let filter = self.routes.subscriptions[subscription].filter.clone();
+            self.events.push(Event::Unsubscribed { client_id, filter });
             self.remove_subscription(session, subscription);
             ReasonCode::Success
         });
@@ -186,12 +184,9 @@ impl<P: Policy> Broker<P> {
                 connection.peer.answer(packet, id, results).map_err(|error| error.reason_code())
             }
         };
+        let after = if is_durable { self.journal.latest() } else { 0 };
         match answer {
-            Ok(answer) => connection
-                .peer
-                .link
-                .control
-                .push_frame(answer, if is_durable { self.journal.latest() } else { 0 }),
+            Ok(answer) => connection.peer.link.control.push_frame_after(answer, after),
             Err(reason) => self.close(key, CloseCause::Refused(reason)),
         }
     }

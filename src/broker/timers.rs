@@ -39,7 +39,10 @@ impl Timers {
 
     /// Takes a timer that is due. Its owner must then [`set`](Self::set) it again.
     pub(super) fn pop_due(&mut self, now: Instant) -> Option<Timer> {
-        self.next().is_due(now).then(|| self.0.pop_first())?.map(|(_, timer)| timer)
+        if !self.next().is_due(now) {
+            return None;
+        }
+        self.0.pop_first().map(|(_, timer)| timer)
     }
 
     pub(super) fn set(&mut self, timer: Timer, alarm: &mut Alarm, at: Instant) {

@@ -46,8 +46,11 @@ pub(super) struct Spares(Vec<Box<Traffic>>);
 impl Spares {
     pub(super) fn lend(&mut self, session: &Session) -> Box<Traffic> {
         let mut traffic = self.0.pop().unwrap_or_else(|| {
-            let (backlog, inbound) = Default::default();
-            Box::new(Traffic { backlog, outbound: Outbound::new(session.serial), inbound })
+            Box::new(Traffic {
+                backlog: Backlog::default(),
+                outbound: Outbound::new(session.serial),
+                inbound: Inbound::default(),
+            })
         });
         traffic.outbound.reassign(session.serial, session.next_packet_id);
         traffic.inbound.key = session.record_key();

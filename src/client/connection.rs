@@ -79,7 +79,7 @@ impl Client {
         self.identity.save(&mut self.endpoint.journal);
         link.gate = self.endpoint.journal.latest();
         if let Ok(connect) = self.config.connect(&self.identity.client_id, clean_start) {
-            link.control.push_frame(connect, 0);
+            link.control.push_frame(connect);
         }
         let auth_method = self.config.credentials.auth_method.as_deref();
         self.connection = Some(Connection {

@@ -125,7 +125,7 @@ impl Subscriptions {
             };
             match frame(&packet, &endpoint.peer) {
                 Ok(frame) => {
-                    link.control.push_frame(frame, 0);
+                    link.control.push_frame(frame);
                     self.sent.insert(id, request);
                 }
                 Err(error) => {

@@ -282,7 +282,7 @@ impl Connection {
             Some(refusal) => self.end(CloseCause::Refused(refusal)),
             None => {
                 let answer = self.peer.answer(packet, id, results)?;
-                self.peer.link.control.push_frame(answer, 0);
+                self.peer.link.control.push_frame(answer);
             }
         }
         Ok(())

@@ -219,7 +219,7 @@ impl Peer {
         self.phase = Phase::Open;
         self.keep_alive =
             connack.packet().properties().server_keep_alive().unwrap_or(self.keep_alive);
-        self.link.control.push_frame(connack, 0);
+        self.link.control.push_frame(connack);
         // An AUTH may have left, but DISCONNECT can follow nothing less than this CONNACK.
         self.link.has_sent = false;
         self.restart_keep_alive(now);

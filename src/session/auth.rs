@@ -83,7 +83,7 @@ impl Authentication {
         let this = this.ok_or(ErrorKind::OutOfTurn)?;
         let frame = this.frame(reason, data, link)?;
         this.step(reason, true)?;
-        link.control.push_frame(frame, 0);
+        link.control.push_frame(frame);
         Ok(())
     }
 

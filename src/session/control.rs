@@ -94,7 +94,12 @@ impl ControlQueue {
         self.packets.push_back(packet);
     }
 
-    pub(crate) fn push_frame(&mut self, frame: Frame, after: u64) {
+    pub(crate) fn push_frame(&mut self, frame: Frame) {
+        self.push_frame_after(frame, 0);
+    }
+
+    /// Queues a frame that waits until the record `after` is stored.
+    pub(crate) fn push_frame_after(&mut self, frame: Frame, after: u64) {
         let packet = PacketType::from_first_byte(frame.bytes()[0]).unwrap_or(PacketType::Auth);
         self.push(Control { after, is_frame: true, ..Control::of(packet) });
         let frames = self.frames.get_or_insert_default();

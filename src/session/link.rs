@@ -172,7 +172,7 @@ impl Link {
         if let Some(last) = last
             && (self.has_sent || !is_gated)
         {
-            self.control.push_frame(last, 0);
+            self.control.push_frame(last);
         }
     }
 }
