@@ -28,10 +28,8 @@ impl<'a> Text<'a> {
     #[inline(never)]
     fn check_any_length(bytes: &[u8]) -> Result<(), Error> {
         binary::check_len(bytes)?;
-        match scan::is_free_of::<Null, 5>(bytes, bytes) {
-            true => Ok(()),
-            false => Err(first_flaw(bytes).into()),
-        }
+        let is_valid = scan::is_free_of::<Null, 5>(bytes, bytes);
+        if is_valid { Ok(()) } else { Err(first_flaw(bytes).into()) }
     }
 
     /// Whether the text has no bytes.
