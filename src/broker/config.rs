@@ -5,6 +5,7 @@ use crate::session::{ConfigError, require};
 
 /// What to do with a QoS 1 or 2 message for a subscriber whose queue is full. No choice suits
 /// everyone, so there is no default. A QoS 0 message is dropped for that subscriber alone.
+// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WhenFull {
@@ -13,11 +14,11 @@ pub enum WhenFull {
     ///
     /// Before that, a connected subscriber whose queue is over half full slows its publishers by
     /// holding back their acknowledgements, and is closed if it takes nothing for the stall time.
-    Refuse,
+    Refuse = 0,
     /// Drop the oldest messages in that queue, with an event for each.
-    DropOldest,
+    DropOldest = 1,
     /// Drop the new message for that subscriber, with an event.
-    DropNewest,
+    DropNewest = 2,
 }
 
 /// What a [`Broker`](super::Broker) is built from. Start with [`Config::new`] and set fields.
