@@ -260,7 +260,8 @@ impl Connection {
     /// If the connection is not open, there is not one valid result for each filter, one grants a
     /// filter that [`Config::limits`] rules out, or the answer is too large for the client.
     pub fn answer(&mut self, request: &Frame, results: &[ReasonCode]) -> Result<(), Error> {
-        let (packet, id, filters) = match request.packet() {
+        let request = request.packet();
+        let (packet, id, filters) = match request {
             Packet::Subscribe(asked) => (PacketType::SubAck, asked.id, asked.subscriptions.len()),
             Packet::Unsubscribe(asked) => (PacketType::UnsubAck, asked.id, asked.filters.len()),
             other => return Err(self.out_of_turn(other.packet_type())),
@@ -271,7 +272,7 @@ impl Connection {
         if results.len() != filters {
             return Err(Error::new(ErrorKind::WrongAck(id.get())).in_packet(Some(packet), None));
         }
-        if let Packet::Subscribe(asked) = request.packet() {
+        if let Packet::Subscribe(asked) = request {
             for (wanted, result) in asked.subscriptions.iter().zip(results) {
                 if result.is_success() {
                     self.config.limits.check_filter(wanted.filter)?;
